@@ -1,0 +1,56 @@
+"""Array types, and rows of unequal length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Rows of unequal length, end to end: row i is `values[offsets[i]:offsets[i + 1]]`."""
+
+    values: Ints
+    offsets: Ints  # [rows + 1]
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> "Ragged":
+        offsets = np.cumsum([0, *map(len, rows)])
+        return cls(np.fromiter(chain.from_iterable(rows), np.int64, offsets[-1]), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> list[int]:
+        return self.values[self.offsets[row] : self.offsets[row + 1]].tolist()
+
+    def __add__(self, other: "Ragged") -> "Ragged":
+        offsets = np.concatenate([self.offsets, other.offsets[1:] + self.offsets[-1]])
+        return Ragged(np.concatenate([self.values, other.values]), offsets)
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def lengths_of(self, rows: Ints) -> Ints:
+        return self.offsets[rows + 1] - self.offsets[rows]
+
+    def take(self, rows: Ints) -> "Ragged":
+        starts, lengths = self.offsets[rows], self.lengths_of(rows)
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Ragged(self.values[places].astype(np.int64), offsets)
+
+    def padded(self, fill: int) -> Ints:
+        """Return [rows, longest], with `fill` after the end of each row."""
+        lengths = self.lengths
+        table = np.full((len(self), lengths.max(initial=1)), fill, np.int64)
+        table[np.arange(table.shape[1]) < lengths[:, None]] = self.values
+        return table

@@ -1,0 +1,72 @@
+"""The command line. Each command reads its options, calls the library and shows the result.
+
+Commands import the library inside their functions, so that each pays only for what it uses.
+"""
+
+import errno
+import logging
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from nmtx.cli import export, prep, score, train, translate
+from nmtx.cli.common import say
+from nmtx.errors import NmtxError
+
+app = typer.Typer(
+    help="Train a Transformer translator from two text files, run it, and score it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (train.train, translate.translate, score.score, prep.prep, export.export):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"nmtx {version('nmtx')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version and exit.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy multiplies no large matrices for us.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    log = logging.getLogger("nmtx")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.
+    try:
+        app(prog_name="nmtx")
+    except (NmtxError, OSError, MemoryError) as error:
+        say(f"error: {_explain(error)}")
+        sys.exit(1)
+
+
+def _explain(error: Exception) -> NmtxError:
+    if isinstance(error, NmtxError):
+        return error
+    if not isinstance(error, OSError):
+        return NmtxError("there is not enough memory.", "choose a smaller model or beam, or free some memory.")
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    fix = "free some space, then run the same command again." if full else "check the path and its permissions."
+    return NmtxError(f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.", fix)

@@ -1,0 +1,66 @@
+"""Options and messages that several commands share."""
+
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nmtx.machine import Device
+
+if TYPE_CHECKING:
+    from nmtx.train.settings import Settings
+
+STARTED = time.monotonic()
+
+Source = Annotated[
+    Path | None,
+    typer.Argument(metavar="SRC", help="Source text, one sentence a line; or one TSV file.", show_default=False),
+]
+Target = Annotated[
+    Path | None, typer.Argument(metavar="TGT", help="Its translation, line for line.", show_default=False)
+]
+Valid = Annotated[
+    tuple[Path, Path] | None,
+    typer.Option(metavar="SRC TGT", help="Validation text. By default a few pairs are held out."),
+]
+Langs = Annotated[
+    str | None,
+    typer.Option(metavar="zh-en", help="The languages. By default, from the file names or the script."),
+]
+Reverse = Annotated[bool, typer.Option("--reverse", help="Swap source and target, as for a TSV file's columns.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE.yaml", help="Settings. Options given here win.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what nmtx wrote to the folder before.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of the input, such as gb18030. By default UTF-8.")]
+DeviceOption = Annotated[Device, typer.Option(help="Where to run.")]
+
+
+def say(text: str) -> None:
+    with suppress(OSError):  # A closed terminal must not stop a run from saving.
+        print(text, file=sys.stderr, flush=True)
+
+
+def gather_settings(
+    config: Path | None,
+    source: Path | None,
+    target: Path | None,
+    valid: tuple[Path, Path] | None,
+    reverse: bool,
+    **options: Any,
+) -> "Settings":
+    from nmtx.train.settings import Settings
+
+    if source and source.is_dir() and not target:
+        options["prepared"] = source
+    elif source:
+        options["corpora"] = [{"source": source, "target": target, "reverse": reverse}]
+    if reverse and "corpora" not in options:
+        raise typer.BadParameter("--reverse goes with text files named on the command line.")
+    if valid:
+        options["valid"] = {"source": valid[0], "target": valid[1]}
+    settings = Settings.gather(config, options)
+    if not settings.corpora and not settings.prepared:
+        raise typer.BadParameter("give the source and target files, or a --config that lists `corpora`.")
+    return settings

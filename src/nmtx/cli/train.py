@@ -1,0 +1,77 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from nmtx.cli.common import (
+    STARTED,
+    Config,
+    DeviceOption,
+    Encoding,
+    Langs,
+    Overwrite,
+    Reverse,
+    Source,
+    Target,
+    Valid,
+    gather_settings,
+)
+
+
+def _check_time(text: str | None) -> str | None:
+    from nmtx.train.settings import checked_duration
+
+    try:
+        return None if text is None else checked_duration(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def train(
+    source: Source = None,
+    target: Target = None,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to write.")] = Path(
+        "nmtx-model"
+    ),
+    time: Annotated[
+        str | None,
+        typer.Option(metavar="90s|10m|2h", help="Wall-clock budget of the whole command.", callback=_check_time),
+    ] = None,
+    epochs: Annotated[float | None, typer.Option(min=0.001, metavar="N", help="Passes over the corpus.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Updates of the weights.")] = None,
+    preset: Annotated[
+        Literal["tiny", "small", "base", "big"] | None,
+        typer.Option(help="The model's size. By default it is fitted to the corpus and the budget."),
+    ] = None,
+    start_from: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="MODEL", help="Fine-tune this model instead of a new one."),
+    ] = None,
+    valid: Valid = None,
+    langs: Langs = None,
+    reverse: Reverse = False,
+    config: Config = None,
+    encoding: Encoding = None,
+    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="Of all randomness. By default 1.")] = None,
+    device: DeviceOption = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a model from two text files, a TSV file or a prepared corpus.
+
+    With no budget, it picks one from the corpus and the hardware. Run the same command again to resume.
+    """
+    budget = {"time": time, "epochs": epochs, "steps": steps} if time or epochs or steps else None
+    options = {
+        "languages": langs,
+        "encoding": encoding,
+        "seed": seed,
+        "start_from": start_from,
+        "preset": preset,
+    }
+    settings = gather_settings(config, source, target, valid, reverse, budget=budget, **options)
+
+    from nmtx.cli.display import TrainingDisplay
+    from nmtx.train import trainer
+
+    with TrainingDisplay() as display:
+        trainer.train(settings, output, device, overwrite, display, STARTED)

@@ -1,0 +1,95 @@
+"""The order of training: an endless, seeded stream of batches that can start again anywhere."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nmtx.arrays import Ints, Ragged
+from nmtx.data.corpus import Corpus
+from nmtx.data.lessons import Lessons
+from nmtx.text.tokens import END, PAD, START
+
+_POOL_PAIRS = 100_000  # Sorted by length together. Only one pool is in memory at a time.
+
+
+class Batch(NamedTuple):
+    source: Ints  # [B, S]
+    target: Ints  # [B, T + 1]: the start token, the pieces, the end token. Input and labels overlap in it.
+
+    @classmethod
+    def of(cls, source: Ragged, target: Ragged) -> "Batch":
+        framed = np.pad(target.padded(PAD), [(0, 0), (1, 1)], constant_values=PAD)
+        framed[:, 0] = START
+        framed[np.arange(len(target)), target.lengths + 1] = END
+        return cls(source.padded(PAD), framed)
+
+    @property
+    def tokens(self) -> int:
+        return int(np.count_nonzero(self.target != PAD)) - len(self.target)
+
+    def split(self, parts: int) -> list["Batch"]:
+        parts = min(parts, len(self.source))
+        return list(map(Batch, np.array_split(self.source, parts), np.array_split(self.target, parts)))
+
+
+class Position(NamedTuple):
+    epoch: int = 0
+    pool: int = 0
+    batch: int = 0
+
+
+class BatchStream:
+    def __init__(self, corpus: Corpus, lessons: Lessons, tokens: int, seed: int, position: Position) -> None:
+        self._corpus, self._lessons, self._tokens, self._seed = corpus, lessons, tokens, seed
+        self.position = position  # Of the next batch.
+        self._batches = self._generate()
+
+    def take(self, count: int) -> list[Batch]:
+        return [next(self._batches) for _ in range(count)]
+
+    def _generate(self) -> Iterator[Batch]:
+        epoch, first_pool, first_batch = self.position
+        while True:
+            rows = self._epoch_rows(np.random.default_rng([self._seed, epoch]))
+            pools = np.array_split(rows, -(-len(rows) // _POOL_PAIRS))
+            for pool in range(first_pool, len(pools)):
+                dice = np.random.default_rng([self._seed, epoch, pool + 1])
+                source, target = self._lessons.apply(
+                    self._corpus.source.take(pools[pool]),
+                    self._corpus.target.take(pools[pool]),
+                    seed=int(dice.integers(1 << 62)),
+                )
+                groups = group_by_length(source.lengths, target.lengths, self._tokens, dice)
+                for batch in range(first_batch, len(groups)):
+                    self.position = Position(epoch, pool, batch + 1)
+                    yield Batch.of(source.take(groups[batch]), target.take(groups[batch]))
+                first_batch = 0
+            epoch, first_pool = epoch + 1, 0
+
+    def _epoch_rows(self, dice: np.random.Generator) -> Ints:
+        chosen, start = [], 0
+        for part in self._corpus.manifest.parts:
+            rows = np.arange(start, start + part.pairs, dtype=np.uint32)
+            passes, rest = divmod(max(1, round(part.weight * part.pairs)), max(1, part.pairs))
+            chosen += [rows] * passes + ([dice.choice(rows, rest, replace=False)] if rest else [])
+            start += part.pairs
+        rows = np.concatenate(chosen)
+        dice.shuffle(rows)
+        return rows
+
+
+def group_by_length(source: Ints, target: Ints, tokens: int, dice: np.random.Generator) -> list[Ints]:
+    """Shuffled groups of pairs of like lengths. Each holds about `tokens` a side, padding included."""
+    # Up the target lengths in one band of source lengths and down in the next, so neighbours stay alike.
+    band = np.floor(np.log(source + 3) / np.log(1.2) + dice.random()).astype(int)
+    order = np.lexsort((dice.random(len(source)), np.where(band % 2, target, -target), band))
+    source, target = source[order] + 1, target[order] + 1
+    groups, start = [], 0
+    while start < len(order):
+        ahead = slice(start, start + tokens)
+        width = np.maximum.accumulate(source[ahead]) + np.maximum.accumulate(target[ahead])
+        size = max(1, int(np.searchsorted(width * np.arange(1, len(width) + 1), 2 * tokens, "right")))
+        groups.append(order[start : start + size])
+        start += size
+    return [groups[index] for index in dice.permutation(len(groups))]

@@ -1,0 +1,115 @@
+"""The prepared corpus: token ids on disk, mapped into memory rather than loaded."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from nmtx.arrays import Ragged
+from nmtx.data.spool import Chunk
+from nmtx.errors import NmtxError
+from nmtx.files import write_atomically
+from nmtx.schema import Strict, check_format, read_yaml
+from nmtx.text.bitext import SUBWORD_FILES, Languages, Vocabularies
+
+FORMAT = 1
+MANIFEST, REPORT, VALID = "corpus.yaml", "report.txt", "valid.txt"
+_SIDES = ("source", "target")
+_TOKEN, _OFFSET = np.dtype("<u4"), np.dtype("<i8")
+# The manifest comes last: a folder that has one is complete.
+FILES = (
+    *(f"{side}.{part}" for side in _SIDES for part in ("tokens", "offsets")),
+    *SUBWORD_FILES,
+    *(VALID, REPORT, MANIFEST),
+)
+_FIX = "prepare the corpus again, with `--overwrite`."
+
+
+class Part(Strict):
+    """The pairs that came from one input."""
+
+    name: str
+    pairs: int
+    source_tokens: int
+    target_tokens: int
+    weight: float
+
+
+class Manifest(Strict):
+    format: Literal[1] = 1
+    fingerprint: str  # Of the input text and of every setting that shaped the corpus.
+    languages: Languages
+    source_vocabulary: int
+    target_vocabulary: int
+    long_source: int  # In pieces. One sentence in a thousand is longer.
+    parts: list[Part]
+    valid_pairs: int
+
+    @property
+    def pairs(self) -> int:
+        return sum(part.pairs for part in self.parts)
+
+    @property
+    def tokens(self) -> int:
+        """Target tokens, with each sentence's end."""
+        return sum(part.target_tokens + part.pairs for part in self.parts)
+
+    @property
+    def epoch_tokens(self) -> float:
+        """As `tokens`, but with each part weighted."""
+        return sum(part.weight * (part.target_tokens + part.pairs) for part in self.parts)
+
+
+class Corpus:
+    def __init__(self, folder: Path) -> None:
+        if not (folder / MANIFEST).is_file():
+            raise NmtxError(
+                f"{folder} is a folder, but not a prepared corpus: it has no {MANIFEST}.",
+                "give two text files, one TSV file, or a folder made by `nmtx prep`.",
+            )
+        values = read_yaml(folder / MANIFEST, _FIX)
+        check_format(values, FORMAT, folder / MANIFEST)
+        self.folder = folder
+        self.manifest = manifest = Manifest.checked(values, str(folder / MANIFEST), _FIX)
+        sizes = manifest.source_vocabulary, manifest.target_vocabulary
+        self.vocabularies = Vocabularies.read(folder, sizes, _FIX)
+        self.source = self._map("source", sum(part.source_tokens for part in manifest.parts))
+        self.target = self._map("target", sum(part.target_tokens for part in manifest.parts))
+        try:
+            self.valid = Chunk(folder / VALID).read()
+        except (ValueError, FileNotFoundError):
+            self.valid = []
+        if len(self.valid) != manifest.valid_pairs:
+            raise NmtxError(f"{folder / VALID} is missing or damaged.", _FIX)
+
+    def _map(self, side: str, tokens: int) -> Ragged:
+        arrays = []
+        for part, dtype, count in [("tokens", _TOKEN, tokens), ("offsets", _OFFSET, self.manifest.pairs + 1)]:
+            path = self.folder / f"{side}.{part}"
+            if not path.is_file() or path.stat().st_size != count * dtype.itemsize:
+                raise NmtxError(f"{path} is missing or damaged.", _FIX)
+            arrays.append(np.asarray(np.memmap(path, dtype, mode="r")))
+        return Ragged(*arrays)
+
+
+def write_tokens(folder: Path, blocks: Iterable[tuple[Ragged, Ragged]]) -> None:
+    with ExitStack() as stack:
+        files = [stack.enter_context((folder / name).open("wb")) for name in FILES[:4]]
+        written = [0, 0]
+        for offsets in files[1::2]:
+            offsets.write(np.zeros(1, _OFFSET).tobytes())
+        for block in blocks:
+            for side, rows in enumerate(block):
+                files[2 * side].write(rows.values.astype(_TOKEN).tobytes())
+                files[2 * side + 1].write((rows.offsets[1:] + written[side]).astype(_OFFSET).tobytes())
+                written[side] += len(rows.values)
+
+
+def install(staged: Path, folder: Path) -> None:
+    """Move a finished corpus into `folder`, which holds no valid corpus until all of it is there."""
+    folder.mkdir(exist_ok=True)
+    write_atomically(folder / MANIFEST, f"format: {FORMAT}\nfingerprint: unfinished\n")
+    for name in FILES:
+        (staged / name).replace(folder / name)

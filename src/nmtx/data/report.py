@@ -1,0 +1,55 @@
+"""What `prep` kept and dropped, and why."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from nmtx.data.clean import REASONS, Fate
+from nmtx.data.drift import find_slip
+from nmtx.data.spool import CHUNK_PAIRS, Spool
+
+_EXAMPLES = 3
+
+
+def write_report(path: Path, spools: Sequence[Spool], facts: Sequence[np.ndarray]) -> list[str]:
+    """Write the whole report, with every dropped line's number, and return its summary."""
+    summary = []
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for spool, rows in zip(spools, facts, strict=True):
+            for line, details in _sections(spool, rows):
+                summary.append(line)
+                file.write(line + "\n")
+                file.writelines(detail + "\n" for detail in details)
+    return summary
+
+
+def _sections(spool: Spool, facts: np.ndarray) -> Iterator[tuple[str, Iterator[str]]]:
+    counts = np.bincount(facts["fate"], minlength=len(Fate))
+    held_out = f", held out {counts[Fate.HELD_OUT]:,} for validation" if counts[Fate.HELD_OUT] else ""
+    yield f"{spool.files}: read {len(facts):,} pairs, kept {counts[Fate.KEPT]:,}{held_out}", iter(())
+    for fate, reason in REASONS.items():
+        rows = np.flatnonzero(facts["fate"] == fate)
+        if len(rows):
+            line = f"  dropped {len(rows):,}: {reason}, as at line {rows[0] + 1}: {_show(spool, rows[0])}"
+            yield line, _details(spool, rows)
+    if slip := find_slip(facts):
+        distance = f"{abs(slip.shift)} line{'s' * (abs(slip.shift) > 1)}"
+        warning = (
+            f"  warning: the two sides seem to slip out of alignment near line {slip.line}; from there, "
+            f"translations stand {distance} {'late' if slip.shift > 0 else 'early'}. "
+            "Look there for a missing or split line."
+        )
+        yield warning, iter(())
+
+
+def _details(spool: Spool, rows: np.ndarray) -> Iterator[str]:
+    for row in rows[1 : 1 + _EXAMPLES]:
+        yield f"    line {row + 1}: {_show(spool, row)}"
+    for start in range(0, len(rows), 20):
+        yield "    lines: " + " ".join(map(str, rows[start : start + 20] + 1))
+
+
+def _show(spool: Spool, row: int) -> str:
+    pair = spool.chunks[row // CHUNK_PAIRS].read()[row % CHUNK_PAIRS]
+    return " -> ".join(repr(side[:40] + "…" * (len(side) > 40)) for side in pair)

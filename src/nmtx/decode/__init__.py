@@ -1,0 +1,1 @@
+"""Translating: one search over two engines."""

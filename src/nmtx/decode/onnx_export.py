@@ -1,0 +1,170 @@
+"""The torch module as two int8 ONNX graphs: the encoder, and one step of the decoder.
+
+torch.fx traces the module down to its leaves, and each kind of leaf has one translation into ONNX
+Runtime's operators, so the network is never written a second time. `torch.onnx.export` cannot
+express attention over a cache in place, and takes many times as long.
+
+Shapes: B sentences, S source positions, N hypotheses, K hypotheses for a sentence, H heads.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, fx, nn
+
+from nmtx.decode.calibrate import Range, measure_ranges
+from nmtx.model.transformer import Embedding, ScaledDotProductAttention, Transformer
+
+_MICROSOFT = "com.microsoft"
+_FLOAT, _INT32, _INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
+# AVX2 adds pairs of 8-bit products in 16 bits. With 7-bit weights the sum cannot overflow.
+_LARGEST_WEIGHT = 63
+
+
+def export_graphs(model: Transformer) -> tuple[bytes, bytes]:
+    ranges = measure_ranges(model)
+    return _encoder(model, ranges), _step(model, ranges)
+
+
+def _encoder(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
+    graph = _Graph(model, ranges)
+    source, mask = graph.input("source", _INT64, "B", "S"), graph.input("mask", _INT32, "B", "S")
+    graph.input("positions", _INT64, "S")
+    by_head = graph.constant(np.array([0, 0, model.config.heads, model.config.d_k]))
+    for layer, pair in enumerate(graph.trace(model.encode, source, mask)):
+        for name, memory in zip(("keys", "values"), pair, strict=True):
+            heads = graph.add("Transpose", graph.add("Reshape", memory, by_head), perm=[0, 2, 1, 3])
+            graph.output(heads, f"memory_{name}{layer}")  # [B, H, S, d_k]
+    return graph.serialize()
+
+
+def _step(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
+    graph, config = _Graph(model, ranges), model.config
+    tokens, mask = graph.input("tokens", _INT64, "N", 1), graph.input("mask", _INT32, "B", "S")
+    graph.input("positions", _INT32, 1)
+    graph.input("spread", _INT64, "B", "K")  # The hypotheses of each sentence...
+    graph.input("collect", _INT64, "N", 1)  # ...and each one's place in that table.
+    memories, caches = [], []
+    for layer in range(config.decoder_layers):
+        names = [f"keys{layer}", f"values{layer}"]
+        memories.append([graph.input(f"memory_{n}", _FLOAT, "B", config.heads, "S", config.d_k) for n in names])
+        caches.append([graph.input(f"past_{n}", _FLOAT, "N", config.heads, "T", config.d_k) for n in names])
+
+    def step(*arguments: Any) -> Tensor:
+        return model.output(model.decode(*arguments))
+
+    graph.output(graph.add("LogSoftmax", graph.trace(step, tokens, memories, mask, caches)), "scores")
+    return graph.serialize()
+
+
+class _Tracer(fx.Tracer):
+    def is_leaf_module(self, m: nn.Module, module_qualified_name: str) -> bool:
+        return isinstance(m, Embedding | ScaledDotProductAttention) or super().is_leaf_module(m, "")
+
+
+class _Graph:
+    """An ONNX graph under construction. Values are their names."""
+
+    def __init__(self, model: Transformer, ranges: dict[nn.Module, Range]) -> None:
+        self._model, self._ranges = model, ranges
+        self._proto = helper.make_graph([], "nmtx", [], [])
+        self._quantized: dict[tuple[str, Range], list[str]] = {}
+
+    def input(self, name: str, element: int, *shape: int | str) -> str:
+        self._proto.input.append(helper.make_tensor_value_info(name, element, shape))
+        return name
+
+    def output(self, value: str, name: str) -> None:
+        (node,) = (node for node in self._proto.node if value in node.output)
+        node.output[list(node.output).index(value)] = name
+        self._proto.output.append(helper.make_tensor_value_info(name, _FLOAT, None))
+
+    def constant(self, value: Tensor | np.ndarray | np.generic | None) -> str:
+        if value is None:
+            return ""  # How ONNX leaves out an optional input.
+        array = value.detach().numpy() if isinstance(value, Tensor) else np.asarray(value)
+        self._proto.initializer.append(numpy_helper.from_array(array, f"c{len(self._proto.initializer)}"))
+        return self._proto.initializer[-1].name
+
+    def add(self, kind: str, *inputs: str, also: Sequence[str] = (), **attributes: Any) -> str:
+        name = f"{kind}{len(self._proto.node)}"
+        self._proto.node.append(helper.make_node(kind, inputs, [name, *also], name, **attributes))
+        return name
+
+    def serialize(self) -> bytes:
+        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_MICROSOFT, 1)]
+        return helper.make_model(self._proto, opset_imports=opsets, ir_version=10).SerializeToString()
+
+    def trace(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Add what `function` does to the graph. Arguments and results are names, nested in any way."""
+
+        class Root(nn.Module):
+            def forward(self) -> Any:
+                return function(*arguments)
+
+        root = Root()
+        root.model = self._model
+        values: dict[fx.Node, str] = {}
+        *calls, result = _Tracer().trace(root).nodes
+        for node in calls:
+            inputs: Any = fx.map_arg(node.args, values.__getitem__)
+            if node.target is operator.add:
+                values[node] = self.add("Add", *inputs)
+            else:
+                values[node] = self._module(root.get_submodule(str(node.target)), *inputs)
+        return fx.map_arg(result.args[0], values.__getitem__)
+
+    def _module(self, module: nn.Module, x: str, *rest: Any) -> str:
+        match module:
+            case nn.Dropout() | nn.Identity():
+                return x
+            case nn.ReLU():
+                return x  # The next layer quantises to a range from zero, which clips just the same.
+            case nn.LayerNorm():
+                gain, bias = self.constant(module.weight), self.constant(module.bias)
+                return self.add("LayerNormalization", x, gain, bias, epsilon=module.eps)
+            case nn.Linear():
+                return self._linear(module, x)
+            case Embedding():
+                pieces = self.add("Gather", self.constant(module.weight * module.scale), x)
+                return self.add("Add", pieces, self.add("Gather", self.constant(module.positions), "positions"))
+            case ScaledDotProductAttention():
+                return self._attention(module.heads, x, *rest)
+        raise NotImplementedError(f"no ONNX form for {module}")
+
+    def _linear(self, layer: nn.Linear, x: str) -> str:
+        # Scales are fixed ahead. If they came from the batch, a line would depend on its neighbours.
+        low, high = key = self._ranges[layer]
+        if (x, key) not in self._quantized:
+            scale, zero = (high - low) / 255, round(-255 * low / (high - low))
+            parameters = [self.constant(np.float32(scale)), self.constant(np.uint8(zero))]
+            self._quantized[x, key] = [self.add("QuantizeLinear", x, *parameters), *parameters]
+        x, x_scale, x_zero = self._quantized[x, key]
+        weight = layer.weight.detach().T
+        scales = weight.abs().amax(dim=0).clamp_min(1e-12) / _LARGEST_WEIGHT
+        inputs = [x, self.constant((weight / scales).round().char()), x_scale, self.constant(scales), x_zero]
+        return self.add("MatMulIntegerToFloat", *inputs, "", self.constant(layer.bias), domain=_MICROSOFT)
+
+    def _attention(self, heads: int, q: str, k: str, v: str, mask: str, cache: Sequence[str] | None) -> str:
+        options: dict[str, Any] = {"num_heads": heads, "domain": _MICROSOFT}
+        if cache:
+            # The engine binds "present" to the same memory as "past", so the cache grows in place.
+            present = [name.replace("past", "present") for name in cache]
+            self._proto.output.extend(helper.make_tensor_value_info(name, _FLOAT, None) for name in present)
+            inputs = [q, k, v, "", "", *cache, "positions"]
+            return self.add(
+                "DecoderMaskedMultiHeadAttention",
+                *inputs,
+                also=present,
+                past_present_share_buffer=1,
+                **options,
+            )
+        if not k.startswith("memory"):
+            return self.add("MultiHeadAttention", q, k, v, "", mask, **options)
+        # A sentence's hypotheses attend as one sequence, so that they share its keys and values.
+        q = self.add("Gather", self.add("Flatten", q, axis=2), "spread")
+        attended = self.add("MultiHeadAttention", q, k, v, "", mask, **options)
+        return self.add("Gather", self.add("Flatten", attended, axis=2), "collect")

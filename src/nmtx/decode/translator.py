@@ -1,0 +1,120 @@
+"""`nmtx.Translator`: a model, an engine to run it, and the checks on what it is given."""
+
+import math
+import os
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Literal, get_args
+
+from nmtx import limits
+from nmtx.decode.pipeline import Pipeline, Translation
+from nmtx.decode.search import Engine, Search
+from nmtx.errors import NmtxError
+from nmtx.machine import Device, has_cuda_gpu, usable_cores
+from nmtx.store import StoredModel
+from nmtx.text.glossary import Glossary
+from nmtx.text.lines import line_too_long
+
+__all__ = ["Translation", "Translator"]
+
+EngineName = Literal["auto", "torch", "onnx"]
+# The weights that the input must pass through to repay the seconds that starting torch and CUDA take.
+_WORK_WORTH_A_GPU = 2e11
+_WINDOW_LINES = 8192  # Sorted by length together.
+
+
+class Translator:
+    """Translates with one model. It is safe to share among threads.
+
+    `model` is a model folder; by default `$NMTX_MODEL`, else `./nmtx-model`. `glossary` is a TSV file
+    or a mapping of source terms to their translations. Problems raise `NmtxError`.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        engine: EngineName = "auto",
+        device: Device = "auto",
+        glossary: str | os.PathLike[str] | Mapping[str, str] | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        for name, value, choices in [("engine", engine, EngineName), ("device", device, Device)]:
+            if value not in get_args(choices):
+                raise NmtxError(f"{value!r} is not a known {name}.", f"choose from {', '.join(get_args(choices))}.")
+        if engine == "onnx" and device not in ("auto", "cpu"):
+            raise NmtxError("the onnx engine runs only on the CPU.", "leave out the engine or the device.")
+        self._stored = stored = StoredModel.find(model)
+        terms = None
+        if glossary is not None:
+            given = glossary if isinstance(glossary, Mapping) else Path(glossary)
+            terms = Glossary.load(given, stored.description.languages.source, encoding)
+        self._pipeline = Pipeline(stored.description, stored.vocabularies, terms)
+        uses_torch = engine == "torch" or device in ("cuda", "mps")
+        self._engine = self._torch_engine(device) if uses_torch else self._onnx_engine()
+        self._work = 0.0 if engine == device == "auto" else -math.inf  # Until a GPU is considered.
+        self._lock = threading.Lock()
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        """Source and target, as codes such as `zh`."""
+        languages = self._stored.description.languages
+        return languages.source.language, languages.target.language
+
+    def translate(self, lines: Iterable[str], beam: int = 4) -> list[str]:
+        """One translation for each line."""
+        return [choices[0].text for choices in self.n_best(lines, 1, beam)]
+
+    def n_best(self, lines: Iterable[str], n: int, beam: int = 4) -> list[list[Translation]]:
+        """Up to `n` scored translations for each line, best first. The beam is widened to `n`."""
+        if isinstance(lines, str):
+            raise TypeError("give a list of lines, as in translate([text])")
+        for name, value in [("beam", beam), ("n-best", n)]:
+            if not isinstance(value, int) or not 1 <= value <= limits.BEAM:
+                raise NmtxError(f"the {name} is {value!r}.", f"choose a whole number from 1 to {limits.BEAM}.")
+        results = []
+        for window in _windows(lines):
+            engine = self._engine_for(window)
+            search = Search(max(beam, n), engine.margin if n == 1 and beam <= 4 else math.inf)
+            results += self._pipeline.translate(window, engine, search, n)
+        return results
+
+    def _engine_for(self, lines: list[str]) -> Engine:
+        with self._lock:
+            self._work += sum(map(len, lines)) / 2 * self._stored.description.network.multiplications
+            if self._work > _WORK_WORTH_A_GPU and len(lines) >= 64:
+                self._work = -math.inf
+                if has_cuda_gpu():
+                    import torch
+
+                    self._engine = self._torch_engine("cuda") if torch.cuda.is_available() else self._engine
+            return self._engine
+
+    def _torch_engine(self, device: Device) -> Engine:
+        import torch
+
+        from nmtx.decode.torch_engine import TorchEngine
+        from nmtx.model.devices import choose_device
+
+        torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+        return TorchEngine.on(choose_device(device), self._stored.load())
+
+    def _onnx_engine(self) -> Engine:
+        from nmtx.decode.onnx_cache import graphs_for
+        from nmtx.decode.onnx_engine import OnnxEngine
+
+        return OnnxEngine(graphs_for(self._stored), self._stored.description.network, usable_cores())
+
+
+def _windows(lines: Iterable[str]) -> Iterator[list[str]]:
+    remaining, before = iter(lines), 0
+    while window := list(islice(remaining, _WINDOW_LINES)):
+        for number, line in enumerate(window, start=before + 1):
+            if not isinstance(line, str):
+                raise TypeError(f"line {number} is {type(line).__name__}, not str")
+            if len(line) > limits.LINE_CHARACTERS:
+                raise line_too_long(f"line {number}")
+        before += len(window)
+        yield window

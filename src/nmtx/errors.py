@@ -1,0 +1,13 @@
+"""The one exception that stands for a problem the user can fix."""
+
+
+class NmtxError(Exception):
+    """Bad input or an unusable model. `problem` names the place and cause; `fix` says what to do."""
+
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(problem, fix)
+        self.problem = problem
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.problem}\nfix: {self.fix}"

@@ -1,0 +1,103 @@
+"""A model as a CTranslate2 folder, in float32. CTranslate2 quantises it when it loads."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from nmtx.errors import NmtxError
+from nmtx.files import scratch_folder
+from nmtx.folders import claimed, refuse_foreign
+from nmtx.model.transformer import Transformer
+from nmtx.store import StoredModel
+from nmtx.text.bitext import SUBWORD_FILES
+from nmtx.text.languages import is_cjk
+
+_RECORD = "exported-by-nmtx.txt"
+_VOCABULARIES = ("source_vocabulary.json", "target_vocabulary.json", "shared_vocabulary.json")
+_FILES = (_RECORD, "model.bin", "config.json", *_VOCABULARIES, *SUBWORD_FILES)
+
+
+def export_model(stored: StoredModel, folder: Path, overwrite: bool = False) -> None:
+    with claimed(folder), scratch_folder(folder) as scratch:
+        if not (folder / _RECORD).exists():
+            refuse_foreign(folder, _FILES)
+        elif not overwrite:
+            raise NmtxError(f"{folder} already holds an export.", "add `--overwrite`, or name another folder.")
+        spec = _specification(stored.load())
+        spec.register_source_vocabulary(stored.vocabularies.source.pieces)
+        spec.register_target_vocabulary(stored.vocabularies.target.pieces)
+        spec.validate()
+        spec.optimize()
+        spec.save(str(scratch))
+        stored.vocabularies.write(scratch)
+        notes = "".join(f"- {line}\n" for line in left_behind(stored))
+        (scratch / _RECORD).write_text(f"nmtx does this to text, and CTranslate2 does not:\n{notes}", "utf-8")
+        for name in _FILES:
+            if (scratch / name).exists():
+                (scratch / name).replace(folder / name)
+            else:
+                (folder / name).unlink(missing_ok=True)
+
+
+def left_behind(stored: StoredModel) -> Iterator[str]:
+    source = stored.description.languages.source
+    changes = ["full-width characters to ASCII (？ to ?)", "stray spaces"]
+    changes += ["spaces between characters"] * is_cjk(source.language)
+    changes += ["Traditional to Simplified Chinese"] * source.simplify
+    yield f"normalising the source, which the model expects: {', '.join(changes)}"
+    yield "splitting lines into sentences, and long sentences into clauses"
+    yield "protecting numbers, addresses, tags and emoji, and glossaries"
+    yield "copying lines with no words, and stopping loops and empty translations"
+
+
+def _specification(model: Transformer) -> Any:
+    try:
+        from ctranslate2.specs import TransformerSpec
+    except ImportError:
+        raise NmtxError("CTranslate2 is not installed.", "run `pip install ctranslate2`.") from None
+    config = model.config
+    pre_norm = config.norm == "pre"
+    spec = TransformerSpec.from_config((config.encoder_layers, config.decoder_layers), config.heads, pre_norm=pre_norm)
+    spec.config.layer_norm_epsilon = nn.LayerNorm(1).eps
+    sides: list[tuple[Any, Any, Any, Any, Any]] = [
+        (spec.encoder, spec.encoder.embeddings[0], model.source_embedding, model.encoder, model.encoder_norm),
+        (spec.decoder, spec.decoder.embeddings, model.target_embedding, model.decoder, model.decoder_norm),
+    ]
+    for side, table, embedding, layers, norm in sides:
+        table.weight = embedding.weight.detach().numpy()
+        side.position_encodings.encodings = embedding.positions.numpy()
+        if pre_norm:
+            _set_norm(side.layer_norm, norm)
+        for layer_spec, layer in zip(side.layer, layers, strict=True):
+            _set_layer(layer_spec, layer)
+    _set_linear(spec.decoder.projection, model.output)
+    return spec
+
+
+def _set_layer(spec: Any, layer: Any) -> None:
+    attention = layer.self_attention
+    _set_linear(spec.self_attention.linear[0], attention.query, attention.key, attention.value)
+    _set_linear(spec.self_attention.linear[1], attention.output)
+    _set_norm(spec.self_attention.layer_norm, layer.add_self.norm)
+    if attention := getattr(layer, "cross_attention", None):
+        _set_linear(spec.attention.linear[0], attention.query)
+        _set_linear(spec.attention.linear[1], attention.key, attention.value)
+        _set_linear(spec.attention.linear[2], attention.output)
+        _set_norm(spec.attention.layer_norm, layer.add_cross.norm)
+    _set_linear(spec.ffn.linear_0, layer.feed_forward.inner)
+    _set_linear(spec.ffn.linear_1, layer.feed_forward.output)
+    _set_norm(spec.ffn.layer_norm, layer.add_feed_forward.norm)
+
+
+def _set_linear(spec: Any, *layers: nn.Linear) -> None:
+    spec.weight = np.concatenate([layer.weight.detach().numpy() for layer in layers])
+    if layers[0].bias is not None:
+        spec.bias = np.concatenate([layer.bias.detach().numpy() for layer in layers])
+
+
+def _set_norm(spec: Any, norm: nn.LayerNorm) -> None:
+    spec.gamma = norm.weight.detach().numpy()
+    spec.beta = np.zeros_like(spec.gamma) if norm.bias is None else norm.bias.detach().numpy()

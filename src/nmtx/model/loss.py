@@ -1,0 +1,52 @@
+"""Label-smoothed cross-entropy (section 5.4), fused with the output layer."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nmtx.text.tokens import PAD
+
+# Logits held at once: within a CPU core's share of the cache, or enough to keep a GPU busy.
+_CPU_LOGITS, _GPU_LOGITS = 1 << 20, 1 << 28
+
+
+def smoothed_cross_entropy(states: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    """The loss of the logits `states @ weight.T`, summed over the labels that are not padding.
+
+    states [B, T, D], weight [V, D], labels [B, T]. The right piece gets probability 1 - smoothing,
+    and the rest is spread evenly over all V pieces.
+    """
+    return _FusedLoss.apply(states.flatten(0, 1), weight, labels.flatten(), smoothing)
+
+
+class _FusedLoss(torch.autograd.Function):
+    """Takes the gradient chunk by chunk with the loss, so the [N, V] logits never exist whole."""
+
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+        real = (labels != PAD)[:, None]  # [N, 1]
+        states = states * real
+        rows = max(64, (_CPU_LOGITS if states.is_cpu else _GPU_LOGITS) // len(weight))
+        states_grad, weight_grad = torch.empty_like(states), torch.zeros_like(weight)
+        surprise = torch.empty_like(real, dtype=weight.dtype)
+        for start in range(0, len(states), rows):
+            chunk = slice(start, start + rows)
+            right = labels[chunk, None]
+            errors = torch.softmax(states[chunk] @ weight.T, dim=1, dtype=weight.dtype)  # [rows, V]
+            likelihood = errors.gather(1, right)
+            surprise[chunk] = -likelihood.clamp_min(1e-30).log()
+            errors.scatter_(1, right, likelihood - (1 - smoothing))
+            states_grad[chunk] = errors @ weight
+            weight_grad += errors.T @ states[chunk]
+        # The even part of the target needs only the mean logit, which is linear in the weights.
+        mean_weight = weight.mean(0)
+        states_grad -= smoothing * mean_weight
+        weight_grad -= smoothing / len(weight) * states.sum(0)
+        ctx.save_for_backward(states_grad * real, weight_grad)
+        return (surprise * real).sum() + smoothing * (states * (weight[labels] - mean_weight)).sum()
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        states_grad, weight_grad = ctx.saved_tensors
+        return states_grad * scale, weight_grad * scale, None, None

@@ -1,0 +1,46 @@
+"""Spreading chunks of work over the cores, in order and in bounded memory."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from nmtx.machine import usable_cores
+
+T = TypeVar("T")
+_CHUNKS_WORTH_PROCESSES = 4
+
+
+def workers(chunks: int) -> Executor:
+    if chunks < _CHUNKS_WORTH_PROCESSES:
+        return ThreadPoolExecutor(usable_cores())
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(min(usable_cores(), chunks), context, initializer=_follow_parent)
+
+
+def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+    """As `Executor.map`, but only a few jobs ahead of the reader."""
+    pending: deque[Future[T]] = deque()
+    ahead = 2 * usable_cores()
+    for job in jobs:
+        pending.append(pool.submit(work, *job))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if parent := multiprocessing.parent_process():
+
+        def watch() -> None:
+            parent.join()
+            os._exit(1)
+
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,92 @@
+"""Numbers whose form changes between languages while their value must not."""
+
+import re
+from decimal import Decimal
+
+from nmtx.text.languages import counts_in_myriads, is_cjk
+
+_DIGITS = dict(zip("零一二三四五六七八九〇两兩", [*range(10), 0, 2, 2], strict=True))
+_UNITS = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+
+DECIMAL = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,6}|[0-9]{1,20})(?:\.[0-9]{1,20})?"
+_DIGIT, _LARGE = "[一二三四五六七八九两兩]", "(?:[十百千]?[万萬]?[亿億]|[十百千]?[万萬]|千|百(?!分))"
+# 2万, 3.5亿, 1亿2000万, 2万5, 2万多; and 三千八百四十七, but not 千万, 万一 or 两三千.
+MYRIAD_NUMBER = (
+    rf"(?:{DECIMAL}[多余]?{_LARGE}){{1,4}}(?:[0-9]{{1,4}}(?![0-9]))?"
+    rf"|(?<![一二三四五六七八九两兩十几数])(?:{_DIGIT}?十{_DIGIT}?(?=[万萬亿億])|{_DIGIT}){_LARGE}"
+    rf"(?:[零〇]?(?:{_DIGIT}?十{_DIGIT}?|{_DIGIT}(?![起样定直般共些])){_LARGE}?|[万萬亿億]){{0,8}}"
+)
+SCALED_NUMBER = rf"{DECIMAL} (?:{'|'.join(_SCALES)})\b"
+
+_SMALL = re.compile(r"(?<![0-9])(?:1[0-2]|[0-9])(?![0-9])")
+_NAMES = {
+    "en": "zero|no|midnight one|a|an|first|once|january|single two|second|twice|february|both|couple|double "
+    "three|third|march|triple four|fourth|april|quarter five|fifth|may six|sixth|june seven|seventh|july "
+    "eight|eighth|august nine|ninth|september ten|tenth|october eleven|eleventh|november "
+    "twelve|twelfth|december|dozen|noon|midnight",
+    "de": "null|kein.* ein.*|erste.?|januar zwei.*|beide.?|februar drei.*|dritte.?|märz vier.*|april "
+    "fünf.*|mai sechs.*|juni sieb.*|juli acht.*|august neun.*|september zehn.*|oktober elf.*|november "
+    "zwölf.*|dezember",
+    "zh": "零|〇 一 二|两|兩 三 四 五 六 七 八 九 十 十一 十二",
+}
+
+
+def myriad_value(text: str) -> Decimal:
+    """The value of a match of MYRIAD_NUMBER."""
+    total = section = number = Decimal(0)
+    unit = 1
+    items = re.findall(f"{DECIMAL}|[^多余]", text)
+    for item in items:
+        if item not in _UNITS:
+            number = Decimal(_DIGITS.get(item, item.replace(",", "")))
+            unit = unit if number else 1
+            continue
+        unit = _UNITS[item]
+        if unit < 10**4:
+            section += (number or (1 if item == "十" else 0)) * unit
+        elif total < unit:  # In 1万2千亿 the 亿 multiplies all that came before.
+            total, section = (total + section + number) * unit, Decimal(0)
+        else:
+            total, section = total + (section + number) * unit, Decimal(0)
+        number = Decimal(0)
+    # A last lone digit takes the next unit down: 两万五 is 25,000.
+    return total + section + number * (max(1, unit // 10) if len(items[-1]) == 1 else 1)
+
+
+def scaled_value(text: str) -> Decimal:
+    """The value of a match of SCALED_NUMBER."""
+    number, scale = text.split()
+    return Decimal(number.replace(",", "")) * _SCALES[scale]
+
+
+def write(value: Decimal, language: str) -> str:
+    if counts_in_myriads(language):
+        units = {"ja": "億万", "ko": "억만"}.get(language, "亿万")
+        for unit, size in zip(units, (10**8, 10**4), strict=True):
+            if value >= size:
+                return f"{(value / size).normalize():f}{unit}"
+    # Other languages read a comma as the decimal point, so they get no separators.
+    return f"{value.normalize():,f}" if language == "en" else f"{value.normalize():f}"
+
+
+def is_small(text: str) -> bool:
+    """Counts up to twelve, months and hours often become words, so the model translates them."""
+    return _SMALL.fullmatch(text) is not None
+
+
+def keeps_small_numbers(source: str, translation: str, language: str) -> bool:
+    """Whether each small number arrived, in digits or by name. True where we do not know the names."""
+    if language not in _NAMES:
+        return True
+    for number in _SMALL.findall(source):
+        names = _NAMES[language].split()[int(number)].replace(".", r"\w")
+        named = names if is_cjk(language) else rf"\b(?:{names})\b"
+        if not re.search(f"(?<![0-9])0?{number}(?![0-9])|{named}", translation, re.IGNORECASE):
+            return False
+    return True
+
+
+def ordinal_suffix(number: str) -> str:
+    """The English ending, which a model that sees only a placeholder cannot know."""
+    return "th" if number[-2:-1] == "1" else {"1": "st", "2": "nd", "3": "rd"}.get(number[-1], "th")

@@ -1,0 +1,156 @@
+"""A line as the segments that the model translates, and their translations as a line again."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from nmtx import limits
+from nmtx.text import placeholders
+from nmtx.text.bitext import Languages, Vocabularies
+from nmtx.text.glossary import Glossary
+from nmtx.text.languages import is_cjk
+from nmtx.text.sentences import cut_sentence, split_sentences
+from nmtx.text.spans import GAP, Span, SpanFinder
+from nmtx.text.subwords import WORD_START
+from nmtx.text.tokens import Kind
+
+_LETTER = re.compile(r"[^\W\d_]")
+_FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
+_LINE_BREAK = re.compile("[\0\n\v\f\r\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]")
+_CLAUSE_MARKS = ",;:、，；："
+_TO_CJK = str.maketrans(",;:.?!", "，；：。？！")
+_FROM_CJK = str.maketrans("、，；：。？！", ",,;:.?!")
+_SHORTEST_CUT = 24  # Pieces. No model is so weak that shorter sentences gain from cutting.
+
+
+@dataclass(slots=True)
+class Segment:
+    text: str  # With a GAP for each span.
+    spans: Sequence[Span] = ()
+    ids: Sequence[int] = ()  # What the model reads. A segment with no words has none, and is copied.
+    before: Sequence[Span] = ()  # Marks around the whole segment, which the model need not see.
+    after: Sequence[Span] = ()
+    joint: str | None = None  # If its sentence goes on: the clause mark at the cut, or "".
+
+
+class Segmenter:
+    def __init__(
+        self, languages: Languages, vocabularies: Vocabularies, long_source: int, glossary: Glossary | None
+    ) -> None:
+        self._source, self._target = languages.source.language, languages.target.language
+        self._tidy = languages.target
+        self._vocabularies = vocabularies
+        self._comfortable = min(max(long_source, _SHORTEST_CUT), limits.SENTENCE_PIECES)
+        self._longest = min(2 * self._comfortable, limits.SENTENCE_PIECES)
+        # With one vocabulary the model copies names itself.
+        is_unknown = None if vocabularies.shared else self._is_unknown
+        self._finder = SpanFinder(languages.source, self._target, glossary, is_unknown)
+
+    def split(self, lines: Sequence[str], small_numbers: bool = False) -> list[list[Segment]]:
+        split = [self._sentences(line, small_numbers) for line in lines]
+        self._encode([segment for segments in split for segment in segments])
+        for index, segments in enumerate(split):
+            for segment in segments:
+                if len(segment.ids) > self._comfortable or (segment.spans and not placeholders.fit(segment.spans)):
+                    split[index] = [part for segment in segments for part in self._cut(segment)]
+                    break
+        return split
+
+    def join(self, segments: Sequence[Segment], translations: Sequence[str]) -> str:
+        """One line, from a translation for each segment that has ids."""
+        separator = "" if is_cjk(self._target) else " "
+        items: list[str | Span] = []
+        texts, mid_sentence = iter(translations), False
+        for segment in segments:
+            text = self._tidy(next(texts).replace("\ufffd", "")) if segment.ids else ""
+            if text and mid_sentence:
+                text = self._lower_first(text)
+            if text and segment.joint is not None:
+                text = text.rstrip(".。,， ") or text
+            mid_sentence = segment.joint is not None
+            if len(segments) == 1 and text and not (segment.spans or segment.before or segment.after):
+                return text
+            body = placeholders.resolve(text, segment.spans) if text else self._copy(segment)
+            joint = self._punctuate(segment.joint) if segment.joint and text[-1:] not in "?!？！" else ""
+            items += [*segment.before, separator, *body, *segment.after, joint]
+        return _LINE_BREAK.sub(" ", placeholders.write(items, self._target))
+
+    def _sentences(self, line: str, small_numbers: bool) -> list[Segment]:
+        text, spans = self._finder.mask(line, small_numbers)
+        if not _LETTER.search(text) and all(span.source == span.target for span in spans):
+            copy = _FULL_WIDTH_WORD.sub(lambda word: unicodedata.normalize("NFKC", word[0]), line.strip())
+            return [Segment("", before=[Span(Kind.MARK, copy, copy)])] if text else []
+        return list(self._with_spans(split_sentences(text, self._source), spans))
+
+    def _with_spans(self, texts: Sequence[str], spans: Sequence[Span]) -> Iterator[Segment]:
+        remaining = iter(spans)
+        for text in texts:
+            yield _peel_marks(text, list(islice(remaining, text.count(GAP)))) if spans else Segment(text)
+
+    def _encode(self, segments: Sequence[Segment]) -> None:
+        worded = [segment for segment in segments if _LETTER.search(segment.text)]
+        texts = [self.model_input(segment) for segment in worded]
+        for segment, ids in zip(worded, self._vocabularies.source.encode(texts), strict=True):
+            segment.ids = ids
+
+    def model_input(self, segment: Segment) -> str:
+        if not segment.spans:
+            return segment.text
+        masked = placeholders.fill(segment.text, placeholders.assign(segment.spans))
+        return placeholders.tighten(masked, self._source)
+
+    def _cut(self, segment: Segment) -> list[Segment]:
+        if not segment.ids or (len(segment.ids) <= self._comfortable and placeholders.fit(segment.spans)):
+            return [segment]
+        texts = cut_sentence(segment.text, self._measure, self._comfortable, self._longest)
+        joints = [text[-1] if text[-1] in _CLAUSE_MARKS else "" for text in texts[:-1]]
+        texts = [text.removesuffix(joint) for text, joint in zip(texts, [*joints, ""], strict=True)]
+        parts = list(self._with_spans(texts, segment.spans))
+        for part, joint in zip(parts, joints, strict=False):
+            part.joint = None if not joint and part.text.endswith(tuple(".!?。！？")) else joint
+        parts[0].before = [*segment.before, *parts[0].before]
+        parts[-1].after = [*parts[-1].after, *segment.after]
+        self._encode(parts)
+        return parts
+
+    def _measure(self, texts: Sequence[str]) -> list[int]:
+        rows = self._vocabularies.source.encode([text.replace(GAP, Kind.TERM.value[0]).strip() for text in texts])
+        return list(map(len, rows))
+
+    def _copy(self, segment: Segment) -> list[str | Span]:
+        first, *rest = self._punctuate(segment.text).split(GAP)
+        return [first, *(item for pair in zip(segment.spans, rest, strict=True) for item in pair)]
+
+    def _punctuate(self, text: str) -> str:
+        if is_cjk(self._target):
+            return text if re.search(r"[0-9]|\.\.", text) else text.translate(_TO_CJK)
+        return text.translate(_FROM_CJK)
+
+    def _is_unknown(self, word: str) -> bool:
+        """Whether the vocabulary can only spell the word out, so that the model would garble it."""
+        return min(self._measure([word, word.lower()])) >= max(3, len(word) * 0.55)
+
+    def _lower_first(self, text: str) -> str:
+        """The model capitalises a clause as if it were a sentence. Names stay as they are."""
+        word = re.match(r"[^\W\d_]*", text)[0]  # type: ignore[index]
+        known = word != "I" and WORD_START + word.lower() in self._target_pieces and word[1:] == word[1:].lower()
+        return text[0].lower() + text[1:] if known else text
+
+    @cached_property
+    def _target_pieces(self) -> set[str]:
+        return set(self._vocabularies.target.pieces)
+
+
+def _peel_marks(text: str, spans: list[Span]) -> Segment:
+    """Take marks off the ends, unless others stand inside: then all must be placed together."""
+    first, last, inner = 0, len(spans), text
+    while first < last and inner.startswith(GAP) and spans[first].kind is Kind.MARK:
+        first, inner = first + 1, inner[1:].lstrip()
+    while first < last and inner.endswith(GAP) and spans[last - 1].kind is Kind.MARK:
+        last, inner = last - 1, inner[:-1].rstrip()
+    if any(span.kind is Kind.MARK for span in spans[first:last]) and _LETTER.search(inner):
+        return Segment(text, spans)
+    return Segment(inner, spans[first:last], before=spans[:first], after=spans[last:])

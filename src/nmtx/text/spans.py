@@ -1,0 +1,161 @@
+"""Finding the spans of a line that must arrive unchanged: numbers, addresses, tags and the like."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import regex
+
+from nmtx.text import numbers
+from nmtx.text.glossary import Glossary
+from nmtx.text.languages import CJK_PUNCTUATION, HAN, KANA, counts_in_myriads, is_cjk
+from nmtx.text.normalize import Normalizer
+from nmtx.text.tokens import Kind
+
+GAP = "\ufdee"  # Stands where a span was cut out. A noncharacter, as the placeholders are.
+
+
+class Span(NamedTuple):
+    kind: Kind
+    source: str
+    target: str  # What the translation gets.
+    ordered: bool = False  # Keeps its order among its kind, as tags and `%s` must.
+
+
+class Masked(NamedTuple):
+    text: str  # Normalised, with a GAP for each span.
+    spans: list[Span]
+
+
+# Every repeat is bounded or cannot start twice in one run, so that matching stays linear.
+_URL_CHARACTER = r"[\p{Latin}0-9\-._~:/?#@!$&*+,;=%|]"
+_URL_TAIL = (
+    rf"(?:{_URL_CHARACTER}|\({_URL_CHARACTER}{{0,200}}\)|\[{_URL_CHARACTER}{{0,50}}\]|\{{\w{{1,50}}\}})*"
+    # Chinese after a URL is part of it only where a space or the line's end closes it.
+    rf"(?:(?<=[/=])[{HAN}{KANA}][^\s{CJK_PUNCTUATION}]{{0,200}}+(?!\S))?(?<![.,;:!?])"
+)
+_DOMAINS = "com|org|net|edu|gov|io|cn|de|uk|jp|fr|info|dev|app|ai|co"
+_TERMS = [
+    r"``[^`]{1,1000}``|`[^`]{1,1000}`",
+    rf"(?<![A-Za-z0-9])(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|www\.|mailto:){_URL_TAIL}",
+    r"(?<![\p{Latin}0-9._%+-])[\p{Latin}0-9._%+'-]{1,64}+@(?:[\p{Latin}0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}",
+    rf"(?<![A-Za-z0-9.-])(?:[A-Za-z0-9-]{{1,63}}+\.){{1,8}}(?:{_DOMAINS})(?![A-Za-z0-9])(?:[/:]{_URL_TAIL})?",
+    r"(?<![A-Za-z0-9/.])(?:(?:~|\.{1,2})?(?:/[A-Za-z_.][A-Za-z0-9_.-]*+){2,}/?|[A-Z]:\\[A-Za-z0-9_.\\-]*+)",
+    r"\{\{[^{}]{1,100}\}\}|[$%#]?\{[\w.\[\]]{1,100}+(?:[!:,][^{}]{0,50})?\}|\$[A-Z_][A-Z0-9_]++",
+    r"%(?:\(\w{1,100}\)|[0-9]\$)[-+#0-9.]{0,8}l{0,2}[a-zA-Z@]",
+    r"(?<![A-Za-z0-9])(?:@[A-Za-z_][A-Za-z0-9_]*+|--[a-z][a-z0-9-]*+(?<!\w--[a-z]+))",
+    r"(?<![A-Za-z0-9_])(?=[A-Za-z0-9]*+_)(?=_*+[A-Za-z0-9])[A-Za-z0-9_]++(?:\.[a-z]{1,4}\b)?(?:\(\))?",
+]
+_POSITIONAL = r"(?<![0-9])%[-+#0-9.]{0,8}(?:l{1,2}|z)?[sdifuxXgrc@]|\{(?:[!:][^{}]{0,50})?\}"
+_MARKS = [
+    r"</?[A-Za-z][A-Za-z0-9:_.-]{0,50}+(?:\s[^<>]{0,1000})?/?>|<!--.{0,1000}?-->",
+    r"\[/[a-z ]{0,30}\]|\[(?P<name>[a-z]{1,20})(?:[= ][^\[\]]{1,200})?\](?=.{0,500}?\[/(?:(?P=name)|\]))",
+    r"\{\\[^{}]{1,200}\}|\\[nNt]|&(?:[a-z]{2,8}|#[0-9]{2,7}|#x[0-9A-Fa-f]{2,6});",
+    r"[0-9#*]\ufe0f?\u20e3|(?![°℃℉№])[\p{So}\p{Co}\p{Extended_Pictographic}\ufdd0-\ufdef]"
+    r"[\ufe0e\ufe0f\u200d\p{Emoji_Modifier}\U000e0020-\U000e007f]*+",
+]
+_VERBATIM = regex.compile(
+    f"(?P<term>{'|'.join(_TERMS)})|(?P<positional>{_POSITIONAL})|(?P<mark>(?:{'|'.join(_MARKS)})++)"
+)
+# Most lines hold none of these characters, and then skip the search above.
+_MAY_BE_VERBATIM = re.compile(
+    r"[`/\\@{%$_<\[&\xa6-\xae\u2030-\u2bff\u3030\u303d\u3200-\u33ff\ue000-\uf8ff\ufdd0-\ufdef\uffe4-\ufffd"
+    r"\U00010000-\U0001ffff\U000f0000-\U0010ffff]|\.[A-Za-z]|--|mailto:|www\."
+)
+
+_GROUPED = r"[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])"
+_LETTER = rf"[^\W\d_{HAN}{KANA}]"
+
+
+class SpanFinder:
+    """Normalises source text and cuts its protected spans out."""
+
+    def __init__(
+        self,
+        normalize: Normalizer,
+        target_language: str,
+        glossary: Glossary | None = None,
+        is_unknown: Callable[[str], bool] | None = None,  # Of a capitalised word; those are carried over.
+    ) -> None:
+        self._normalize = normalize
+        self._target_language = target_language
+        self._glossary = glossary
+        self._is_unknown = is_unknown
+        self._words = _word_pattern(normalize.language, target_language, names=is_unknown is not None)
+
+    def mask(self, line: str, small_numbers: bool = False) -> Masked:
+        # Verbatim spans come out first, since normalising must not touch them.
+        text, spans = _cut(line, [], _verbatim(line)) if _MAY_BE_VERBATIM.search(line) else (line, [])
+        normal = self._normalize(text)
+        if normal != text and _MAY_BE_VERBATIM.search(normal):  # They may have been typed full-width.
+            normal, spans = _cut(normal, spans, _verbatim(normal, between=GAP))
+        if self._glossary:
+            terms = self._glossary.find(normal)
+            found = [(start, end, Span(Kind.TERM, normal[start:end], term)) for start, end, term in terms]
+            normal, spans = _cut(normal, spans, found)
+        if self._words.search(normal):
+            return _cut(normal, spans, self._numbers_and_names(normal, small_numbers))
+        return Masked(normal, spans)
+
+    def _numbers_and_names(self, text: str, small_numbers: bool) -> Iterator[tuple[int, int, Span]]:
+        for match in self._words.finditer(text):
+            found = target = match[0]
+            kind = Kind.TERM if match.lastgroup in ("name", "word") else Kind.NUMBER
+            if match.lastgroup == "myriad":
+                sign, number = match["sign"], found.lstrip("-−")
+                value = numbers.myriad_value(number)
+                if value < 10**4 and len(number) == 2 and not number[0].isascii():
+                    continue  # 三百 is a word that the model knows.
+                target = sign + numbers.write(value, self._target_language)
+            elif match.lastgroup == "scaled":
+                target = numbers.write(numbers.scaled_value(found), self._target_language)
+            elif match.lastgroup == "word":
+                if not (self._is_unknown and self._is_unknown(found)):
+                    continue
+            elif numbers.is_small(found) and not small_numbers:
+                continue
+            yield match.start(), match.end(), Span(kind, found, target)
+
+
+def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
+    sign = r"(?:(?<![A-Za-z0-9%)])[-−+])?"
+    patterns = []
+    if counts_in_myriads(source) and not counts_in_myriads(target):
+        patterns.append(f"(?P<myriad>(?P<sign>(?:(?<![0-9万亿千])[-−])?)(?:{numbers.MYRIAD_NUMBER}))")
+    if counts_in_myriads(target) and not counts_in_myriads(source):
+        patterns.append(f"(?P<scaled>{numbers.SCALED_NUMBER})")
+    if is_cjk(source):
+        # Any run of words in another script, but no lone letter: T恤 and X光 are Chinese words.
+        part = f"(?:{_LETTER}|[0-9])"
+        run = rf"[0-9]{{0,4}}{_LETTER}(?:{part}|[-.'&/]{part}| (?={part})|[+#]){{1,200}}(?<! )|[0-9]{{1,4}}[A-Z]"
+        patterns.append(f"(?P<name>{run})")
+        digits = rf"(?:{_GROUPED}|[0-9]++)(?:[.:/-][0-9]++)*+"
+    else:
+        code = r"\b(?:[A-Z][A-Za-z]{0,30}+-?[0-9]|[a-z]{1,30}+[0-9]|[0-9]{1,9}+(?![AP]M\b)[A-Z])(?:\.?\w)*+"
+        foreign = f"|[{HAN}{KANA}]++" if source in ("en", "de", "fr", "es") else ""
+        patterns.append(f"(?P<name>{code}{foreign})")
+        if names:
+            patterns.append(r"(?P<word>\b[A-ZÀ-Þ][A-Za-zÀ-ɏ]{2,40}+\b)")
+        digits = r"[0-9]++(?:[.,:/-][0-9]++)*+"
+    patterns.append(f"(?P<number>{sign}{digits}%?)")
+    return re.compile("|".join(patterns))
+
+
+def _verbatim(text: str, between: str | None = None) -> Iterator[tuple[int, int, Span]]:
+    offset = 0
+    for part in text.split(between) if between else [text]:
+        for match in _VERBATIM.finditer(part):
+            kind = Kind.MARK if match["mark"] else Kind.TERM
+            span = Span(kind, match[0], match[0], ordered=match["term"] is None)
+            yield offset + match.start(), offset + match.end(), span
+        offset += len(part) + 1
+
+
+def _cut(text: str, spans: list[Span], found: Iterable[tuple[int, int, Span]]) -> Masked:
+    """Replace what was found with gaps, among the gaps that `spans` already have."""
+    earlier, merged, kept, place = iter(spans), [], [], 0
+    for start, end, span in found:
+        kept.append(text[place:start])
+        merged += [next(earlier) for _ in range(kept[-1].count(GAP))] + [span]
+        place = end
+    return Masked(GAP.join([*kept, text[place:]]), [*merged, *earlier])

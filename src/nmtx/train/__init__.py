@@ -1,0 +1,1 @@
+"""Training: the recipe, optimiser, loop and checkpoints."""

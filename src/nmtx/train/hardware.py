@@ -1,0 +1,83 @@
+"""The device that trains, and the other processes that train with this one under torchrun."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as distributed
+
+from nmtx.machine import usable_cores
+from nmtx.model.devices import choose_device
+from nmtx.train.plan import Power
+
+T = TypeVar("T")
+_CORE_FLOPS = 50e9  # What a training step gets from one AVX2 core. Nominal, so that plans repeat.
+_MULTIPROCESSOR_FLOPS = 0.5e12
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    cores: int
+    rank: int = 0
+    processes: int = 1
+    _control: Any = None  # A CPU group, so that agreeing on a decision never waits for a GPU.
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the one process that writes files and messages."""
+        return self.rank == 0
+
+    @property
+    def bfloat16(self) -> bool:
+        return self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+    def __str__(self) -> str:
+        name = {"cpu": f"{self.cores} CPU core{'s' * (self.cores > 1)}", "mps": "the Apple GPU"}.get(self.device.type)
+        name = name or torch.cuda.get_device_name(self.device)
+        return name if self.processes == 1 else f"{self.processes} processes, each with {name}"
+
+    def power(self) -> Power:
+        if self.device.type == "cuda":
+            card = torch.cuda.get_device_properties(self.device)
+            flops = card.multi_processor_count * _MULTIPROCESSOR_FLOPS * (1 if self.bfloat16 else 0.15)
+            return Power(flops * self.processes, self.processes, card.total_memory)
+        cores = 8 if self.device.type == "mps" else min(self.cores, 4) + min(max(self.cores - 4, 0), 12) / 2
+        return Power(cores * _CORE_FLOPS * self.processes, self.processes)
+
+    def share(self, value: T) -> T:
+        """The leader's value."""
+        box = [value]
+        if self.processes > 1:
+            distributed.broadcast_object_list(box, src=0, group=self._control)
+        return box[0]
+
+    def largest(self, *values: float) -> list[float]:
+        """Each value's maximum over the processes."""
+        if self.processes == 1:
+            return list(values)
+        shared = torch.tensor(values, dtype=torch.float64)
+        distributed.all_reduce(shared, distributed.ReduceOp.MAX, group=self._control)
+        return shared.tolist()
+
+
+@contextmanager
+def claim_hardware(device_name: str) -> Iterator[Hardware]:
+    device = choose_device(device_name, int(os.environ.get("LOCAL_RANK", 0)))
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
+        yield Hardware(device, usable_cores())
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        # The others wait on this group while the leader prepares the corpus, which can take hours.
+        control = distributed.new_group(backend="gloo", timeout=timedelta(days=1))
+        cores = max(1, usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+        yield Hardware(device, cores, distributed.get_rank(), distributed.get_world_size(), control)
+    finally:
+        distributed.destroy_process_group()

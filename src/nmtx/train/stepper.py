@@ -1,0 +1,102 @@
+"""One update: the gradient of a few micro-batches, then the optimiser."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from nmtx.arrays import Ints
+from nmtx.data.batches import Batch
+from nmtx.errors import NmtxError
+from nmtx.model.loss import smoothed_cross_entropy
+from nmtx.model.transformer import Transformer
+from nmtx.train.dropout import MaskSupply
+from nmtx.train.hardware import Hardware
+from nmtx.train.optimizer import Optimizer
+from nmtx.train.plan import Recipe
+
+T = TypeVar("T")
+
+
+class _Objective(nn.Module):
+    """The loss as a module's output, which is how DDP must see it."""
+
+    def __init__(self, model: Transformer, smoothing: float) -> None:
+        super().__init__()
+        self.model = model
+        self.smoothing = smoothing
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        # Teacher forcing: each position reads the true pieces before it, and predicts the next.
+        states = self.model.states(source, target[:, :-1])
+        return smoothed_cross_entropy(states, self.model.output.weight, target[:, 1:], self.smoothing)
+
+
+class Stepper:
+    def __init__(self, model: Transformer, recipe: Recipe, hardware: Hardware, seed: int) -> None:
+        self._hardware, self._seed = hardware, seed
+        self.optimizer = Optimizer(model.to(hardware.device), recipe)
+        self._masks = MaskSupply(recipe.dropout, seed)
+        self._objective: nn.Module = _Objective(model, recipe.label_smoothing)
+        self._splits = 1  # Of each micro-batch. Doubles when the device runs out of memory.
+        self.threads: ThreadPoolExecutor | None = None
+        on_cpu = hardware.device.type == "cpu"
+        if on_cpu:
+            self._masks.install(model)
+        if hardware.processes > 1:
+            self._objective = nn.parallel.DistributedDataParallel(self._objective, broadcast_buffers=False)
+        elif on_cpu and hardware.cores > 1:
+            # Our matrices are small, so two micro-batches side by side beat one spread over the cores.
+            self.threads = ThreadPoolExecutor(2)
+        torch.set_num_threads(hardware.cores // 2 if self.threads else hardware.cores)
+
+    def update(self, batches: Sequence[Batch], step: int, rate: float) -> Tensor:
+        """Returns this process's mean loss for a token, still on the device."""
+        while True:
+            try:
+                loss = self._accumulate(batches, step)
+                break
+            except torch.OutOfMemoryError:
+                self._splits *= 2
+            self.optimizer.gradients.zero_()
+            if self._splits >= 2 * max(len(batch.source) for batch in batches):
+                raise NmtxError("the device has too little memory for this model.", "choose a smaller `--preset`.")
+        self.optimizer.step(step, rate, self._run_all)
+        return loss
+
+    def _accumulate(self, batches: Sequence[Batch], step: int) -> Tensor:
+        hardware = self._hardware
+        scale = hardware.processes / sum(batch.tokens for batch in batches)  # DDP takes the mean.
+        own = list(enumerate(batches))[hardware.rank :: hardware.processes]
+        parts = [(part, index) for index, batch in own for part in batch.split(self._splits)]
+        jobs = [
+            partial(self._backward, part, scale, f"{self._seed} {step} {index}", last=number == len(parts))
+            for number, (part, index) in enumerate(parts, start=1)
+        ]
+        # Threads add to the gradient in either order. That gives the same bits only for two of them.
+        losses = self._run_all(jobs) if len(jobs) == 2 else [job() for job in jobs]
+        return torch.stack(losses).sum()
+
+    def _backward(self, batch: Batch, scale: float, seed: str, last: bool) -> Tensor:
+        device = self._hardware.device
+        # Dropout depends on the step alone, so a checkpoint needs no random state.
+        dice = self._masks.seed_thread(seed)
+        if device.type != "cpu":
+            torch.manual_seed(dice.getrandbits(63))
+        ddp = self._objective if isinstance(self._objective, nn.parallel.DistributedDataParallel) else None
+        with ddp.no_sync() if ddp and not last else nullcontext():
+            with torch.autocast("cuda", torch.bfloat16) if self._hardware.bfloat16 else nullcontext():
+                loss = self._objective(self._upload(batch.source), self._upload(batch.target)) * scale
+            loss.backward()
+        return loss.detach()
+
+    def _upload(self, table: Ints) -> Tensor:
+        tensor, device = torch.from_numpy(table), self._hardware.device
+        return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+    def _run_all(self, jobs: Iterable[Callable[[], T]]) -> list[T]:
+        return list((self.threads.map if self.threads else map)(lambda job: job(), jobs))

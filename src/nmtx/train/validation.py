@@ -1,0 +1,65 @@
+"""Loss and greedy BLEU on the validation pairs, through the same text handling as `translate`."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+from nmtx import limits
+from nmtx.arrays import Ragged
+from nmtx.data.batches import Batch, group_by_length
+from nmtx.data.corpus import Corpus
+from nmtx.decode.pipeline import Pipeline
+from nmtx.decode.search import Search
+from nmtx.decode.torch_engine import TorchEngine
+from nmtx.metrics import Scorer
+from nmtx.model.transformer import Transformer
+from nmtx.store import Description
+from nmtx.text.tokens import PAD
+from nmtx.train.progress import Quality
+
+
+class Validator:
+    def __init__(
+        self, corpus: Corpus, description: Description, pairs: int, threads: ThreadPoolExecutor | None
+    ) -> None:
+        self._sources, references = (list(side) for side in zip(*corpus.valid[:pairs], strict=True))
+        self._scorer = Scorer([references])
+        self._pipeline = Pipeline(description, corpus.vocabularies, glossary=None)
+        self._threads = threads
+        languages, vocabularies = description.languages, corpus.vocabularies
+        source, target = (
+            Ragged.of([row[: limits.SENTENCE_PIECES] for row in subwords.encode(list(map(normalize, lines)))])
+            for lines, normalize, subwords in [
+                (self._sources, languages.source, vocabularies.source),
+                (references, languages.target, vocabularies.target),
+            ]
+        )
+        groups = group_by_length(source.lengths, target.lengths, 1024, np.random.default_rng(0))
+        self._batches = [Batch.of(source.take(rows), target.take(rows)) for rows in groups]
+
+    def measure(self, model: Transformer, step: int) -> Quality | None:
+        """None if the weights have diverged."""
+        loss = self.loss(model)
+        if not np.isfinite(loss):
+            return None
+        model.eval()
+        engine = TorchEngine(model, self._threads, workers=2 if self._threads else 1)
+        found = self._pipeline.translate(self._sources, engine, Search(beam=1))
+        model.train()
+        return Quality(step=step, loss=loss, bleu=self._scorer.bleu([choices[0].text for choices in found]))
+
+    def loss(self, model: Transformer) -> float:
+        """Cross-entropy for a token, without smoothing."""
+
+        @torch.inference_mode()
+        def total(batch: Batch) -> float:
+            source, target = (torch.from_numpy(table).to(model.output.weight.device) for table in batch)
+            logits = model(source, target[:, :-1]).flatten(0, 1)
+            return F.cross_entropy(logits, target[:, 1:].flatten(), ignore_index=PAD, reduction="sum").item()
+
+        model.eval()
+        loss = sum((self._threads.map if self._threads else map)(total, self._batches))
+        model.train()
+        return loss / sum(batch.tokens for batch in self._batches)
