@@ -65,15 +65,15 @@ class Cleaner:
             else:
                 fates.append(Fate.COPIED if is_copy or plain == target else Fate.KEPT)
             hashes.append(_hash(plain) + _hash(target))
-            lengths += min(len(plain), 9999), min(len(target), 9999)
-            questions += plain.endswith(("?", "？")), target.endswith(("?", "？"))
+            lengths.append((min(len(plain), 9999), min(len(target), 9999)))
+            questions.append((plain.endswith(("?", "？")), target.endswith(("?", "？"))))
             pairs.append(self._mask(masked, target, hashes[-1]) if masked.spans else (plain, target))
         cleaned(chunk).write(pairs)
         facts = np.zeros(len(pairs), FACTS)
         facts["fate"] = fates
         facts["hash"] = np.frombuffer(b"".join(hashes), "<u8").reshape(-1, 2)
-        facts["length"] = np.reshape(lengths, (-1, 2))
-        facts["question"] = np.reshape(questions, (-1, 2))
+        facts["length"] = lengths
+        facts["question"] = questions
         return facts
 
     def _mask(self, masked: Masked, target: str, dice: bytes) -> Pair:
@@ -116,7 +116,7 @@ def drop_duplicates(facts: np.ndarray) -> None:
 
 def hold_out(facts: np.ndarray, among: int) -> None:
     """Choose validation pairs from the first `among`, by content, so that line order plays no part."""
-    rows = np.flatnonzero(facts["fate"][:among] == Fate.KEPT)
+    rows: Ints = np.flatnonzero(facts["fate"][:among] == Fate.KEPT)
     size = min(1000, max(len(rows) // 50, min(len(rows) // 10, 50), 1))
     rows = lowest_hashes(facts, rows, 20 * size)
     # Prefer sentences that occur once, so that holding them out costs training nothing more.

@@ -17,7 +17,7 @@ from nmtx.text.bitext import SUBWORD_FILES, Languages, Vocabularies
 FORMAT = 1
 MANIFEST, REPORT, VALID = "corpus.yaml", "report.txt", "valid.txt"
 _SIDES = ("source", "target")
-_TOKEN, _OFFSET = np.dtype("<u4"), np.dtype("<i8")
+_TOKEN, _OFFSET = "<u4", "<i8"
 # The manifest comes last: a folder that has one is complete.
 FILES = (
     *(f"{side}.{part}" for side in _SIDES for part in ("tokens", "offsets")),
@@ -88,7 +88,7 @@ class Corpus:
         arrays = []
         for part, dtype, count in [("tokens", _TOKEN, tokens), ("offsets", _OFFSET, self.manifest.pairs + 1)]:
             path = self.folder / f"{side}.{part}"
-            if not path.is_file() or path.stat().st_size != count * dtype.itemsize:
+            if not path.is_file() or path.stat().st_size != count * np.dtype(dtype).itemsize:
                 raise NmtxError(f"{path} is missing or damaged.", _FIX)
             arrays.append(np.asarray(np.memmap(path, dtype, mode="r")))
         return Ragged(*arrays)

@@ -34,11 +34,12 @@ class Lexicon:
         keys = source.values[source_places] * target_size + target.values[target_places]
         keys, entries = np.unique(keys, return_inverse=True)
         sources, targets = np.divmod(keys, target_size)
-        forward = backward = np.ones(len(keys))
+        forward: Floats = np.ones(len(keys))
+        backward = forward
         for _ in range(_ROUNDS):
             # A link counts as far as both directions agree on it (Liang et al., 2006).
             shares = [_shares(forward[entries], target_places), _shares(backward[entries], source_places)]
-            count = np.bincount(entries, np.sqrt(shares[0] * shares[1]))
+            count = np.bincount(entries, np.sqrt(shares[0] * shares[1])).astype(float)
             forward, backward = _shares(count, sources), _shares(count, targets)
         likely = count > 0.05
         frequencies = (

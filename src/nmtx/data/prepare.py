@@ -171,7 +171,7 @@ def _encode(vocabularies: Vocabularies, chunk: Chunk, keep: Bools) -> tuple[Ragg
 def _pick(chunks: Sequence[Chunk], starts: Sequence[int], rows: Ints) -> list[Pair]:
     """The pairs at `rows`, in that order. Chunk i begins at row `starts[i]`."""
     owners = np.searchsorted(starts, rows, "right") - 1
-    found = {}
+    found: dict[int, Pair] = {}
     for owner in np.unique(owners).tolist():
         pairs = chunks[owner].read()
         found |= {row: pairs[row - starts[owner]] for row in rows[owners == owner].tolist()}

@@ -24,7 +24,7 @@ class RawCorpus:
     @classmethod
     def read(cls, settings: DataSettings, scratch: Path, inherited: Inherited | None = None) -> "RawCorpus":
         spools = [spool(files, settings.encoding, scratch / str(n)) for n, files in enumerate(settings.corpora)]
-        valid = settings.valid and spool(settings.valid, settings.encoding, scratch / "valid")
+        valid = spool(settings.valid, settings.encoding, scratch / "valid") if settings.valid else None
         return cls(settings, spools, valid, inherited)
 
     @property

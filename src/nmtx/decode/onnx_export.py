@@ -1,19 +1,20 @@
 """The torch module as two int8 ONNX graphs: the encoder, and one step of the decoder.
 
-torch.fx traces the module down to its leaves, and each kind of leaf has one translation into ONNX
-Runtime's operators, so the network is never written a second time. `torch.onnx.export` cannot
-express attention over a cache in place, and takes many times as long.
+The module's own `encode` and `decode` run on names instead of tensors, with each leaf (a linear layer,
+a norm, attention) standing in as the ONNX Runtime operator for it, so the network is never written a
+second time. `torch.onnx.export` cannot express attention over a cache in place, and is far slower.
 
 Shapes: B sentences, S source positions, N hypotheses, K hypotheses for a sentence, H heads.
 """
 
-import operator
+import copy
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
-from torch import Tensor, fx, nn
+from torch import Tensor, nn
 
 from nmtx.decode.calibrate import Range, measure_ranges
 from nmtx.model.transformer import Embedding, ScaledDotProductAttention, Transformer
@@ -34,7 +35,7 @@ def _encoder(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
     source, mask = graph.input("source", _INT64, "B", "S"), graph.input("mask", _INT32, "B", "S")
     graph.input("positions", _INT64, "S")
     by_head = graph.constant(np.array([0, 0, model.config.heads, model.config.d_k]))
-    for layer, pair in enumerate(graph.trace(model.encode, source, mask)):
+    for layer, pair in enumerate(graph.stand_in().encode(source, mask)):
         for name, memory in zip(("keys", "values"), pair, strict=True):
             heads = graph.add("Transpose", graph.add("Reshape", memory, by_head), perm=[0, 2, 1, 3])
             graph.output(heads, f"memory_{name}{layer}")  # [B, H, S, d_k]
@@ -53,16 +54,24 @@ def _step(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
         memories.append([graph.input(f"memory_{n}", _FLOAT, "B", config.heads, "S", config.d_k) for n in names])
         caches.append([graph.input(f"past_{n}", _FLOAT, "N", config.heads, "T", config.d_k) for n in names])
 
-    def step(*arguments: Any) -> Tensor:
-        return model.output(model.decode(*arguments))
-
-    graph.output(graph.add("LogSoftmax", graph.trace(step, tokens, memories, mask, caches)), "scores")
+    traced = graph.stand_in()
+    graph.output(graph.add("LogSoftmax", traced.output(traced.decode(tokens, memories, mask, caches))), "scores")
     return graph.serialize()
 
 
-class _Tracer(fx.Tracer):
-    def is_leaf_module(self, m: nn.Module, module_qualified_name: str) -> bool:
-        return isinstance(m, Embedding | ScaledDotProductAttention) or super().is_leaf_module(m, "")
+class _Value(str):
+    """A tensor's name in a graph. Adding two adds a node, as the model's residual connections do."""
+
+    graph: "_Graph"
+
+    def __add__(self, other: str) -> str:
+        return self.graph.add("Add", self, other)
+
+
+class _StandIn(nn.Module):
+    def __init__(self, emit: Callable[..., str]) -> None:
+        super().__init__()
+        self.forward = emit
 
 
 class _Graph:
@@ -90,7 +99,8 @@ class _Graph:
         return self._proto.initializer[-1].name
 
     def add(self, kind: str, *inputs: str, also: Sequence[str] = (), **attributes: Any) -> str:
-        name = f"{kind}{len(self._proto.node)}"
+        name = _Value(f"{kind}{len(self._proto.node)}")
+        name.graph = self
         self._proto.node.append(helper.make_node(kind, inputs, [name, *also], name, **attributes))
         return name
 
@@ -98,24 +108,10 @@ class _Graph:
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_MICROSOFT, 1)]
         return helper.make_model(self._proto, opset_imports=opsets, ir_version=10).SerializeToString()
 
-    def trace(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Add what `function` does to the graph. Arguments and results are names, nested in any way."""
-
-        class Root(nn.Module):
-            def forward(self) -> Any:
-                return function(*arguments)
-
-        root = Root()
-        root.model = self._model
-        values: dict[fx.Node, str] = {}
-        *calls, result = _Tracer().trace(root).nodes
-        for node in calls:
-            inputs: Any = fx.map_arg(node.args, values.__getitem__)
-            if node.target is operator.add:
-                values[node] = self.add("Add", *inputs)
-            else:
-                values[node] = self._module(root.get_submodule(str(node.target)), *inputs)
-        return fx.map_arg(result.args[0], values.__getitem__)
+    def stand_in(self) -> Any:
+        """A copy of the model that adds to this graph what it would compute."""
+        leaves = [module for module in self._model.modules() if not any(module.children())]
+        return copy.deepcopy(self._model, {id(leaf): _StandIn(partial(self._module, leaf)) for leaf in leaves})
 
     def _module(self, module: nn.Module, x: str, *rest: Any) -> str:
         match module:

@@ -54,9 +54,9 @@ class Pipeline:
 
         results, doubtful, remaining = [], [], iter(found)
         for number, line in enumerate(split):
-            choices = [next(remaining) for segment in line if segment.ids]
-            results.append(self._combine(line, choices, n_best))
-            if not small_numbers and not self._keeps_numbers(line, choices):
+            per_segment = [next(remaining) for segment in line if segment.ids]
+            results.append(self._combine(line, per_segment, n_best))
+            if not small_numbers and not self._keeps_numbers(line, per_segment):
                 doubtful.append(number)
         if doubtful:
             # The model may word a small number as it likes, but if it lost one, that is protected too.

@@ -57,7 +57,8 @@ class Search:
         """Up to `beam` hypotheses for each source, best first."""
         count = len(sources)
         decoding = engine.start(sources, self.beam, rules.steps)
-        sentences = parents = np.arange(count)
+        parents: Ints = np.arange(count)
+        sentences = parents
         tokens, totals = np.full(count, START), np.zeros(count, np.float32)
         history = np.empty((count, 0), np.int32)
         room = np.full(count, self.beam)  # A finished hypothesis keeps its place in the beam.

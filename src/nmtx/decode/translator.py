@@ -64,18 +64,18 @@ class Translator:
         return languages.source.language, languages.target.language
 
     def translate(self, lines: Iterable[str], beam: int = 4) -> list[str]:
-        """One translation for each line."""
-        return [choices[0].text for choices in self.n_best(lines, 1, beam)]
+        """One translation for each string. Line breaks inside a string are kept."""
+        parts = [text.split("\n") for text in _strings(lines)]
+        found = iter(self.n_best((line for text in parts for line in text), 1, beam))
+        return ["\n".join([next(found)[0].text for _ in text]) for text in parts]
 
     def n_best(self, lines: Iterable[str], n: int, beam: int = 4) -> list[list[Translation]]:
         """Up to `n` scored translations for each line, best first. The beam is widened to `n`."""
-        if isinstance(lines, str):
-            raise TypeError("give a list of lines, as in translate([text])")
         for name, value in [("beam", beam), ("n-best", n)]:
             if not isinstance(value, int) or not 1 <= value <= limits.BEAM:
                 raise NmtxError(f"the {name} is {value!r}.", f"choose a whole number from 1 to {limits.BEAM}.")
         results = []
-        for window in _windows(lines):
+        for window in _windows(_strings(lines)):
             engine = self._engine_for(window)
             search = Search(max(beam, n), engine.margin if n == 1 and beam <= 4 else math.inf)
             results += self._pipeline.translate(window, engine, search, n)
@@ -108,12 +108,19 @@ class Translator:
         return OnnxEngine(graphs_for(self._stored), self._stored.description.network, usable_cores())
 
 
+def _strings(lines: Iterable[str]) -> Iterator[str]:
+    if isinstance(lines, str):
+        raise TypeError("give a list of lines, as in translate([text])")
+    for line in lines:
+        if not isinstance(line, str):
+            raise TypeError(f"lines must be str, not {type(line).__name__}")
+        yield line
+
+
 def _windows(lines: Iterable[str]) -> Iterator[list[str]]:
     remaining, before = iter(lines), 0
     while window := list(islice(remaining, _WINDOW_LINES)):
         for number, line in enumerate(window, start=before + 1):
-            if not isinstance(line, str):
-                raise TypeError(f"line {number} is {type(line).__name__}, not str")
             if len(line) > limits.LINE_CHARACTERS:
                 raise line_too_long(f"line {number}")
         before += len(window)

@@ -44,7 +44,7 @@ _TERMS = [
     r"\{\{[^{}]{1,100}\}\}|[$%#]?\{[\w.\[\]]{1,100}+(?:[!:,][^{}]{0,50})?\}|\$[A-Z_][A-Z0-9_]++",
     r"%(?:\(\w{1,100}\)|[0-9]\$)[-+#0-9.]{0,8}l{0,2}[a-zA-Z@]",
     r"(?<![A-Za-z0-9])(?:@[A-Za-z_][A-Za-z0-9_]*+|--[a-z][a-z0-9-]*+(?<!\w--[a-z]+))",
-    r"(?<![A-Za-z0-9_])(?=[A-Za-z0-9]*+_)(?=_*+[A-Za-z0-9])[A-Za-z0-9_]++(?:\.[a-z]{1,4}\b)?(?:\(\))?",
+    r"(?<![A-Za-z0-9_])(?=[A-Za-z0-9]*+_)(?=_*+[A-Za-z0-9])[A-Za-z0-9_]++(?:\.[a-z]{1,4}(?![a-z]))?(?:\(\))?",
 ]
 _POSITIONAL = r"(?<![0-9])%[-+#0-9.]{0,8}(?:l{1,2}|z)?[sdifuxXgrc@]|\{(?:[!:][^{}]{0,50})?\}"
 _MARKS = [
@@ -125,9 +125,9 @@ def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
     if counts_in_myriads(target) and not counts_in_myriads(source):
         patterns.append(f"(?P<scaled>{numbers.SCALED_NUMBER})")
     if is_cjk(source):
-        # Any run of words in another script, but no lone letter: T恤 and X光 are Chinese words.
+        # Any run of words in another script.
         part = f"(?:{_LETTER}|[0-9])"
-        run = rf"[0-9]{{0,4}}{_LETTER}(?:{part}|[-.'&/]{part}| (?={part})|[+#]){{1,200}}(?<! )|[0-9]{{1,4}}[A-Z]"
+        run = rf"[0-9]{{0,4}}{_LETTER}(?:{part}|[-.'&/]{part}| (?={part})|[+#]){{0,200}}(?<! )"
         patterns.append(f"(?P<name>{run})")
         digits = rf"(?:{_GROUPED}|[0-9]++)(?:[.:/-][0-9]++)*+"
     else:

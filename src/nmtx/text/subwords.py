@@ -13,7 +13,7 @@ WORD_START = "▁"
 # SentencePiece would read a typed "▁" as a space, so it travels as a noncharacter.
 _ESCAPED_WORD_START = "\ufdef"
 _RESERVED = tokens.FIRST_ORDINARY + 256  # Any character can be spelt in bytes.
-_PIECES_PER_ROOT_BYTE = 3.0
+_PIECES_PER_ROOT_BYTE = 3.5
 
 
 def fitting_size(sample: Sequence[str], lines: int) -> int:

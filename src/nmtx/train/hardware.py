@@ -33,6 +33,16 @@ class Hardware:
         return self.rank == 0
 
     @property
+    def pairs_threads(self) -> bool:
+        """Our matrices are small, so two micro-batches side by side beat one spread over the cores."""
+        return self.device.type == "cpu" and self.processes == 1 and self.cores > 1
+
+    @property
+    def threads(self) -> int:
+        """For one torch operation."""
+        return self.cores // 2 if self.pairs_threads else self.cores
+
+    @property
     def bfloat16(self) -> bool:
         return self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 

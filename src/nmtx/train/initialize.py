@@ -19,6 +19,7 @@ from nmtx.text.tokens import FIRST_ORDINARY
 
 # Shares of an embedding's variance.
 _STEM, _COMPANY, _TRANSLATION = 0.5, 0.5, 0.7
+_EMBEDDING_NORM = 0.5
 _STEM_CHARACTERS = 5
 _NEIGHBOUR_TOKENS = 3_000_000
 
@@ -40,6 +41,8 @@ def initialize(model: Transformer, corpus: Corpus, lexicon: Lexicon) -> None:
     translations = _sparse(lexicon.source, lexicon.target, lexicon.count, len(source), len(target)) @ target
     source.copy_(_blend(source, translations, _TRANSLATION))
     source[:FIRST_ORDINARY] = target[:FIRST_ORDINARY]  # A placeholder translates as itself.
+    for weight in {source, target}:
+        weight.mul_(_EMBEDDING_NORM)
 
 
 def _initialize_plainly(model: Transformer) -> None:

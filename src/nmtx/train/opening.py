@@ -10,12 +10,12 @@ from nmtx.data.corpus import Corpus
 from nmtx.data.prepare import prepare
 from nmtx.data.raw import RawCorpus
 from nmtx.errors import NmtxError
-from nmtx.files import scratch_folder, write_atomically
+from nmtx.files import write_atomically
 from nmtx.store import Description, StoredModel
 from nmtx.train.plan import Plan, Power, make_plan
 from nmtx.train.report import Reporter
 from nmtx.train.run_folder import SETTINGS, Request, Run, RunFolder
-from nmtx.train.settings import Settings
+from nmtx.train.settings import NetworkSettings, Settings
 
 
 @dataclass(frozen=True)
@@ -25,47 +25,55 @@ class Opened:
     description: Description
 
 
-def open_run(settings: Settings, folder: RunFolder, power: Power, overwrite: bool, reporter: Reporter) -> Opened | None:
-    """None if the run has finished already. The folder changes only after the input has proved good."""
-    parent = _parent_model(settings, folder)
-    earlier = folder.earlier_run(overwrite)
-    with scratch_folder(folder.path) as scratch:
-        data = _read_data(settings, parent, scratch)
-        request = Request(
+class Opening:
+    """Reads and checks the input. The folder changes only in `open`, after all of it has proved good."""
+
+    def __init__(self, settings: Settings, folder: RunFolder, overwrite: bool, scratch: Path) -> None:
+        self._settings, self._folder, self._scratch = settings, folder, scratch
+        self._parent = parent = _parent_model(settings, folder)
+        self._earlier = folder.earlier_run(overwrite)
+        self._data = data = _read_data(settings, parent, scratch)
+        self._request = Request(
             data=data.fingerprint if isinstance(data, RawCorpus) else data.manifest.fingerprint,
             start_from=parent.digest() if parent else None,
             **settings.model_dump(include={"seed", "network", "budget", "recipe"}),
         )
-        if earlier:
-            folder.require_same(earlier, request)
-            if earlier.finished:
-                StoredModel(folder.path)
-                reporter.note(
-                    f"{folder.path} has finished training. To train on from it, add `--from {folder.path} -o NEW`; "
-                    "to start again, add `--overwrite`."
-                )
-                return None
-        corpus = _prepared(data, folder if earlier else None, scratch, reporter)
+        if self._earlier:
+            folder.require_same(self._earlier, self._request)
+
+    def open(self, power: Power, reporter: Reporter) -> Opened | None:
+        """None if the run has finished already."""
+        folder, earlier, parent = self._folder, self._earlier, self._parent
+        if earlier and earlier.finished:
+            StoredModel(folder.path).load()  # Do not call a damaged model finished.
+            reporter.note(
+                f"{folder.path} has finished training. To train on from it, add `--from {folder.path} -o NEW`; "
+                "to start again, add `--overwrite`."
+            )
+            return None
+        corpus = _prepared(self._data, folder if earlier else None, self._scratch, reporter)
         network = parent.description.network if parent else None
-        run = earlier or Run(request=request, plan=make_plan(settings, corpus, power, network))
+        run = earlier or Run(request=self._request, plan=make_plan(self._settings, corpus, power, network))
         if not earlier:
             folder.begin(run)
         if (corpus.folder / corpus_files.REPORT).exists():
             shutil.copyfile(corpus.folder / corpus_files.REPORT, folder.path / corpus_files.REPORT)
         description = _describe(corpus, run.plan, parent)
         store.write_description(folder.path, description, corpus.vocabularies)
-        write_atomically(folder.path / SETTINGS, _reproducing(settings, run.plan))
+        write_atomically(folder.path / SETTINGS, _reproducing(self._settings, run.plan))
         location = corpus.folder
         del corpus  # Windows cannot move a file that is mapped.
-        if location.parent == scratch:
+        if location.parent == self._scratch:
             corpus_files.install(location, folder.corpus)
             location = folder.corpus
-    return Opened(run, location, description)
+        return Opened(run, location, description)
 
 
 def _parent_model(settings: Settings, folder: RunFolder) -> StoredModel | None:
     if not settings.start_from:
         return None
+    if settings.network != NetworkSettings():
+        raise NmtxError("a model that is fine-tuned keeps its own size.", "leave out `--preset` and `network`.")
     parent = StoredModel(settings.start_from)
     if parent.folder.resolve() == folder.path.resolve():
         raise NmtxError(

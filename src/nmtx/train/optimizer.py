@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from nmtx.model.transformer import Transformer
 from nmtx.train.plan import Recipe
 
-_MOMENTUM = 0.9
+_MOMENTUM = 0.85
 _BETAS = (0.9, 0.98)
 _EPSILON = 1e-9
 # Muon's quintic Newton-Schulz step. A fifth one costs more time than it saves.
@@ -111,7 +111,7 @@ class Optimizer:
         group, (first, second) = self._adam, _BETAS
         group.momentum.lerp_(group.gradients, 1 - first)
         self._variance.lerp_(group.gradients.square_(), 1 - second)
-        spread = torch.sqrt(self._variance, out=group.gradients).add_(_EPSILON)
+        spread = torch.sqrt(self._variance, out=group.gradients).add_(_EPSILON * (1 - second**step) ** 0.5)
         group.weights.mul_(1 - rate * self._recipe.weight_decay)
         group.weights.addcdiv_(group.momentum, spread, value=-rate * (1 - second**step) ** 0.5 / (1 - first**step))
 

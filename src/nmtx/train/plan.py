@@ -143,7 +143,7 @@ def _default_minutes(manifest: Manifest, power: Power) -> int:
 
 def _choose_network(settings: Settings, corpus: Corpus, work: _Work) -> ModelConfig:
     manifest = corpus.manifest
-    fixed = {
+    fixed: dict[str, Any] = {
         "source_vocabulary": manifest.source_vocabulary,
         "target_vocabulary": manifest.target_vocabulary,
         "shared_embeddings": corpus.vocabularies.shared,
@@ -177,8 +177,8 @@ def _choose_recipe(settings: Settings, network: ModelConfig, work: _Work, fine_t
     values: dict[str, Any] = {
         "optimizer": "muon",
         "batch_tokens": round(batch / 128) * 128,
-        "learning_rate": 0.015 * (128 / network.d_model) ** 0.5,
-        "adam_rate": 0.01 * (128 / network.d_model) ** 0.5,
+        "learning_rate": 0.017 * (128 / network.d_model) ** 0.5,
+        "adam_rate": 0.004 * (128 / network.d_model) ** 0.5,
         "weight_decay": 0.1 if epochs > 3 else 0.0,
         "dropout": round(min(max(0.1 * math.log2(epochs / 3), 0.0), 0.3), 2),
         "label_smoothing": 0.1,

@@ -124,7 +124,7 @@ class RunFolder:
 
 
 def _flatten(values: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= value if isinstance(value, dict) else {key: value}
     return flat

@@ -43,16 +43,11 @@ class Stepper:
         self._masks = MaskSupply(recipe.dropout, seed)
         self._objective: nn.Module = _Objective(model, recipe.label_smoothing)
         self._splits = 1  # Of each micro-batch. Doubles when the device runs out of memory.
-        self.threads: ThreadPoolExecutor | None = None
-        on_cpu = hardware.device.type == "cpu"
-        if on_cpu:
+        self.threads = ThreadPoolExecutor(2) if hardware.pairs_threads else None
+        if hardware.device.type == "cpu":
             self._masks.install(model)
         if hardware.processes > 1:
             self._objective = nn.parallel.DistributedDataParallel(self._objective, broadcast_buffers=False)
-        elif on_cpu and hardware.cores > 1:
-            # Our matrices are small, so two micro-batches side by side beat one spread over the cores.
-            self.threads = ThreadPoolExecutor(2)
-        torch.set_num_threads(hardware.cores // 2 if self.threads else hardware.cores)
 
     def update(self, batches: Sequence[Batch], step: int, rate: float) -> Tensor:
         """Returns this process's mean loss for a token, still on the device."""

@@ -1,0 +1,89 @@
+"""Building the parts of an opened run, training, and leaving the model ready."""
+
+import shlex
+import time
+
+import torch
+
+from nmtx import store
+from nmtx.data.batches import BatchStream
+from nmtx.data.corpus import Corpus
+from nmtx.data.lessons import Lessons
+from nmtx.data.lexicon import Lexicon
+from nmtx.decode import onnx_cache
+from nmtx.model.transformer import Transformer
+from nmtx.store import StoredModel
+from nmtx.train.hardware import Hardware
+from nmtx.train.initialize import initialize
+from nmtx.train.loop import Loop
+from nmtx.train.opening import Opened
+from nmtx.train.plan import closing_seconds
+from nmtx.train.progress import Schedule
+from nmtx.train.report import Reporter, duration
+from nmtx.train.run_folder import RunFolder
+from nmtx.train.settings import Settings
+from nmtx.train.stepper import Stepper
+from nmtx.train.validation import Validator
+
+
+def fit(
+    opened: Opened,
+    settings: Settings,
+    folder: RunFolder,
+    hardware: Hardware,
+    reporter: Reporter,
+    started: float,
+) -> bool:
+    """False if a signal stopped it."""
+    torch.set_num_threads(hardware.threads)
+    plan, corpus = opened.run.plan, Corpus(opened.corpus)
+    lexicon = Lexicon.learn(corpus)
+    torch.manual_seed(settings.seed)
+    if settings.start_from:
+        model = StoredModel(settings.start_from).load(plan.recipe.dropout).train()
+    else:
+        model = Transformer(plan.network, plan.recipe.dropout)
+        initialize(model, corpus, lexicon)
+    stepper = Stepper(model, plan.recipe, hardware, settings.seed)
+    schedule = Schedule(plan, corpus.manifest.epoch_tokens, closing_seconds(plan, corpus.manifest, hardware.power()))
+    validator = Validator(corpus, opened.description, plan.valid_pairs, stepper.threads)
+    loop = Loop(model, stepper, schedule, validator, folder, hardware, reporter, started)
+    progress = loop.progress
+
+    reporter.note(plan.describe(sum(parameter.numel() for parameter in model.parameters()), str(hardware)))
+    if hardware.leads:
+        folder.rewind_log(progress.step if progress.step else -1)
+    if progress.step:
+        reporter.note(f"Resuming at step {progress.step:,}, after {duration(progress.seconds)}.")
+    loop.log("resume" if progress.step else "start", hardware=str(hardware), torch=torch.__version__)
+    if settings.start_from:
+        reporter.note(f"Validation BLEU before fine-tuning: {loop.measure_start().bleu:.1f}")
+
+    tokens = plan.recipe.batch_tokens // plan.recipe.micro_batches
+    lessons = Lessons(lexicon, corpus.vocabularies)
+    if not loop.run(BatchStream(corpus, lessons, tokens, settings.seed, progress.position)):
+        loop.log("interrupt")
+        reporter.note(f"Stopped at step {progress.step:,}. {folder.path} is usable; the same command resumes.")
+        return False
+    if hardware.leads:
+        onnx_cache.graphs_for(StoredModel(folder.path), model.cpu().eval())
+        _conclude(loop, reporter)
+    return True
+
+
+def _conclude(loop: Loop, reporter: Reporter) -> None:
+    progress, plan = loop.progress, loop.schedule.plan
+    assert progress.best
+    seconds, epochs = time.monotonic() - loop.started, progress.tokens / loop.schedule.epoch_tokens
+    loop.log("finish", best_step=progress.best.step, bleu=round(progress.best.bleu, 2))
+    if progress.stalled_at is not None and loop.schedule.fraction(progress) < 1:
+        reporter.note("Stopped early: validation had stopped improving.")
+    elif plan.stops_early and seconds < 0.9 * (plan.budget.seconds or 0):
+        reporter.note(f"Stopped early: a corpus of this size has nothing more to teach after {epochs:.0f} epochs.")
+    change = f"{progress.before.bleu:.1f} before, {progress.best.bleu:.1f} after" if progress.before else ""
+    reporter.note(
+        f"Trained for {progress.step:,} steps ({epochs:.1f} epochs) in {duration(seconds)}. "
+        f"Validation BLEU, greedy: {change or f'{progress.best.bleu:.1f}'}, at step {progress.best.step:,}."
+    )
+    option = "" if loop.folder.path == store.DEFAULT_FOLDER else f" -m {shlex.quote(str(loop.folder.path))}"
+    reporter.note(f"The model is in {loop.folder.path}. Try it: nmtx translate{option}")

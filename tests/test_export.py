@@ -1,0 +1,46 @@
+import ctranslate2
+import pytest
+from conftest import EXAMPLES, SMALL, example, nmtx, settings_for
+
+from nmtx import NmtxError, Translator
+from nmtx.interop.ctranslate2 import export_model
+from nmtx.store import StoredModel
+from nmtx.train.trainer import train
+
+
+@pytest.fixture
+def paper_model(tmp_path):
+    recipe = {"optimizer": "adam", "warmup_steps": 60, "adam_rate": 0.01}
+    settings = settings_for(
+        EXAMPLES / "train.zh",
+        EXAMPLES / "train.en",
+        network={**SMALL, "preset": "base"},
+        recipe=recipe,
+        budget={"steps": 200},
+    )
+    train(settings, tmp_path / "paper")
+    return tmp_path / "paper"
+
+
+@pytest.mark.parametrize("fixture", ["model", "paper_model"])
+def test_ctranslate2_gives_our_greedy_output(request, tmp_path, fixture):
+    stored = StoredModel(request.getfixturevalue(fixture))
+    export_model(stored, tmp_path / "ct2")
+    lines = [line for line in example("test.zh") if not any(map(str.isdigit, line))]
+    source, target = stored.vocabularies.source, stored.vocabularies.target
+    rows = [
+        [source.pieces[n] for n in ids] for ids in source.encode(list(map(stored.description.languages.source, lines)))
+    ]
+    results = ctranslate2.Translator(str(tmp_path / "ct2"), compute_type="float32").translate_batch(rows, beam_size=1)
+    theirs = target.decode([[target.pieces.index(piece) for piece in result.hypotheses[0]] for result in results])
+    assert theirs == Translator(stored.folder, engine="torch").translate(lines, beam=1)
+
+
+def test_export_says_what_stays_behind_and_replaces_only_when_told(model, tmp_path):
+    done = nmtx("export", model, "--format", "ctranslate2", "-o", tmp_path)
+    assert "Traditional to Simplified" in done.stderr
+    assert (tmp_path / "source.spm").read_bytes() == (model / "source.spm").read_bytes()
+    with pytest.raises(NmtxError, match="--overwrite"):
+        export_model(StoredModel(model), tmp_path)
+    with pytest.raises(NmtxError, match="did not write it"):
+        export_model(StoredModel(model), model, overwrite=True)

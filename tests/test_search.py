@@ -1,0 +1,87 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from conftest import random_network
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nmtx.arrays import Ragged
+from nmtx.decode.onnx_engine import OnnxEngine
+from nmtx.decode.onnx_export import export_graphs
+from nmtx.decode.rules import Rules
+from nmtx.decode.search import Search
+from nmtx.decode.torch_engine import TorchEngine
+from nmtx.text.tokens import END, FIRST_ORDINARY, FIRST_PLACEHOLDER, PAD, START
+
+
+def search(engine, rows, beam, longest):
+    sources = Ragged.of(rows).padded(PAD)
+    return Search(beam).run(engine, sources, Rules(sources, np.full(len(rows), longest)))
+
+
+@torch.no_grad()
+def mean_log_probability(network, source, tokens):
+    scores = network(torch.tensor([source]), torch.tensor([[START, *tokens]]))[0].log_softmax(-1)
+    return scores[range(len(tokens) + 1), [*tokens, END]].mean().item()
+
+
+@pytest.fixture(scope="module")
+def engines():
+    network = random_network()
+    return {"torch": TorchEngine(network), "onnx": OnnxEngine(export_graphs(network), network.config, 1)}
+
+
+def test_a_wide_beam_equals_exhaustive_search():
+    network = random_network(target_vocabulary=FIRST_ORDINARY + 3)
+    rows = [[21, 22, 23], [30], [25, 24]]
+    every = [list(t) for n in (1, 2, 3) for t in itertools.product(range(FIRST_ORDINARY, FIRST_ORDINARY + 3), repeat=n)]
+    for row, found in zip(rows, search(TorchEngine(network), rows, beam=len(every), longest=3), strict=True):
+        expected = sorted(((mean_log_probability(network, row, tokens), tokens) for tokens in every), reverse=True)
+        assert [each.tokens for each in found] == [tokens for _, tokens in expected]
+        assert [each.score for each in found] == pytest.approx([score for score, _ in expected], abs=1e-5)
+
+
+def test_a_beam_of_one_is_greedy():
+    network = random_network()
+    ((found,),) = search(TorchEngine(network), [[21, 22]], beam=1, longest=3)
+    scores = network(torch.tensor([[21, 22]]), torch.tensor([[START, *found.tokens]]))[0, :-1]
+    assert found.tokens == (scores[:, FIRST_ORDINARY:].argmax(dim=1) + FIRST_ORDINARY).tolist()
+
+
+@pytest.mark.parametrize("form", [{}, {"norm": "post", "bias": True}, {"d_model": 20}])
+@pytest.mark.parametrize("beam", [1, 5])
+def test_the_int8_engine_scores_its_hypotheses_as_the_network_does(form, beam):
+    """A wrong slot or a stale memory row would show as a wrong score."""
+    network, dice = random_network(**form), np.random.default_rng(0)
+    rows = [dice.integers(FIRST_ORDINARY, 40, length).tolist() for length in dice.integers(1, 9, 12)]
+    sources = Ragged.of(rows).padded(PAD)
+    engine = OnnxEngine(export_graphs(network), network.config, 1)
+    results = Search(beam, margin=2.0).run(engine, sources, Rules(sources, dice.integers(2, 12, 12)))
+    for row, found in zip(rows, results, strict=True):
+        assert found
+        for each in found:
+            assert each.score == pytest.approx(mean_log_probability(network, row, each.tokens), abs=0.06)
+
+
+@settings(max_examples=30)
+@given(
+    st.lists(st.lists(st.integers(FIRST_PLACEHOLDER, 39), min_size=1, max_size=8, unique=True), min_size=1, max_size=4),
+    st.sampled_from([1, 3]),
+    st.sampled_from(["torch", "onnx"]),
+)
+def test_each_placeholder_arrives_once_even_from_an_untrained_model(engines, rows, beam, name):
+    for row, found in zip(rows, search(engines[name], rows, beam, longest=12), strict=True):
+        assert found
+        for each in found:
+            assert each.tokens
+            assert sorted(t for t in each.tokens if t < FIRST_ORDINARY) == sorted(t for t in row if t < FIRST_ORDINARY)
+
+
+def test_loops_are_stopped(engines):
+    """An untrained model with tied embeddings repeats its input token for ever."""
+    ((found,),) = search(engines["torch"], [[21, 22]], beam=1, longest=60)
+    text = "".join(map(chr, found.tokens))
+    assert len(text) > 5
+    assert not any(text[i : i + n] * 5 in text for n in (1, 2, 3) for i in range(len(text) - n))

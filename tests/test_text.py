@@ -1,0 +1,160 @@
+from pathlib import Path
+
+import pytest
+from conftest import example
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nmtx import NmtxError
+from nmtx.text import languages, placeholders
+from nmtx.text.glossary import Glossary
+from nmtx.text.normalize import Normalizer
+from nmtx.text.spans import GAP, SpanFinder
+from nmtx.text.subwords import Subwords
+from nmtx.text.tokens import UNKNOWN
+
+CHINESE = Normalizer(language="zh", fold_width=True, simplify=True)
+ENGLISH = Normalizer(language="en", fold_width=True)
+VOCABULARIES = {spaced: Subwords.learn(example("train.en") + example("train.zh"), 600, spaced) for spaced in (0, 1)}
+
+
+def protected(line, source=CHINESE, target="en", glossary=None):
+    return [span.target for span in SpanFinder(source, target, glossary).mask(line).spans]
+
+
+@pytest.mark.parametrize(
+    ("typed", "normal"),
+    [
+        ("我們 明天 去 圖書館 。", "我们明天去图书馆。"),
+        ("他看著我，妳說什么？", "他看着我,你说什么?"),
+        ("著名的作者", "著名的作者"),
+        ("　ＡＢＣ　１２３\u200b本\t書 ", "ABC 123本书"),
+        ("有100，200和1，000", "有100, 200和1,000"),
+    ],
+)
+def test_chinese_source_has_one_spelling(typed, normal):
+    assert CHINESE(typed) == normal
+
+
+def test_the_target_keeps_its_script_and_punctuation():
+    assert Normalizer(language="zh")("你們 好，好嗎？ ") == "你們好，好嗎？"
+
+
+def test_only_a_simplified_corpus_is_simplified():
+    assert Normalizer.for_source("zh", ["我们", "图书馆", "他們"]).simplify
+    assert not Normalizer.for_source("zh", ["我們", "圖書館", "你好"]).simplify
+    assert not Normalizer.for_source("ja", ["日本"]).simplify
+
+
+@pytest.mark.parametrize(
+    ("name", "language"),
+    [("a.zh", "zh"), ("a.zh-en.en.gz", "en"), ("a.zh-Hant", "zh"), ("de.txt", "de"), ("a.src", None), ("a.cn", "zh")],
+)
+def test_languages_from_names(name, language):
+    assert languages.from_name(Path(name)) == language
+
+
+@pytest.mark.parametrize(("text", "language"), [("我用Python写", "zh"), ("私は学生です", "ja"), ("Hello", "und")])
+def test_languages_from_scripts(text, language):
+    assert languages.from_script([text]) == language
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters=[chr(c) for c in range(0xFDD0, 0xFDF0)])), st.booleans())
+def test_subwords_round_trip(text, spaced):
+    for each in (text, f"▁{text}</s><pad>"):
+        (ids,) = VOCABULARIES[spaced].encode([each])
+        assert min(ids, default=99) > 3 > UNKNOWN
+        assert VOCABULARIES[spaced].decode([ids]) == [each]
+
+
+def test_more_characters_than_the_vocabulary_holds_fall_back_to_bytes():
+    texts = ["".join(chr(0x4E00 + row * 20 + n) for n in range(20)) for row in range(200)]
+    subwords = Subwords.learn(texts, 500, spaced=False)
+    assert len(subwords) <= 500
+    assert subwords.decode(subwords.encode(texts)) == texts
+
+
+@pytest.mark.parametrize(
+    ("line", "spans"),
+    [
+        ("我有3847本书，3月5日买了12本。", ["3847"]),
+        ("气温是-3.5度，涨了15%，在14:30", ["-3.5", "15%", "14:30"]),
+        (
+            "2万人，3.5亿元，1亿2000万，2万5，3千多，20多万",
+            ["20,000", "350,000,000", "120,000,000", "25,000", "3,000", "200,000"],
+        ),
+        ("三千八百四十七本，两万五，一千零五，十五万", ["3,847", "25,000", "1,005", "150,000"]),
+        ("千万别去，万一有两三千人，三百个，百分之五", []),
+        ("请访问 https://example.org/a_b?x=1 。", ["https://example.org/a_b?x=1"]),
+        ("看https://a.org/x_(y)，或(www.b.cn/z)。", ["https://a.org/x_(y)", "www.b.cn/z"]),
+        ("见 https://zh.wikipedia.org/wiki/臺北 吧", ["https://zh.wikipedia.org/wiki/臺北"]),
+        ("写信给li.wei+x@mail.example.com。", ["li.wei+x@mail.example.com"]),
+        ("你好{name}，有%d个%(what)s和${x}", ["{name}", "%d", "%(what)s", "${x}"]),
+        ('点<a href="x  y">这里</a>，运行`ls  -l 們`', ['<a href="x  y">', "</a>", "`ls  -l 們`"]),
+        ("[bold]好[/bold]的</s>和▁", ["[bold]", "[/bold]", "</s>", "▁"]),
+        ("好👨‍👩‍👧👍🏽的🇨🇳", ["👨‍👩‍👧👍🏽", "🇨🇳"]),
+        ("我用iPhone 15 Pro和C++，穿T恤", ["iPhone 15 Pro", "C++", "T"]),
+        ("打开my_file.txt和/usr/local/bin。", ["my_file.txt", "/usr/local/bin"]),
+    ],
+)
+def test_spans_in_chinese(line, spans):
+    assert protected(line) == spans
+
+
+def test_spans_in_english():
+    line = "The A380 costs $2.5 million, or 1,200.50 a day, for 3 of us [sic], 100% sure."
+    assert protected(line, ENGLISH, "zh") == ["A380", "250万", "1,200.50", "100%"]
+
+
+@given(st.integers(1, 99_999), st.sampled_from([("万", 10**4), ("亿", 10**8), ("千", 1000), ("百万", 10**6)]))
+def test_a_value_never_changes(number, unit):
+    assert protected(f"有{number}{unit[0]}人") == [f"{number * unit[1]:,}"]
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "language", "expected"),
+    [
+        ("有3847本", "I have0 books.", "en", "I have 3847 books."),
+        ("21日", "On May0th.", "en", "On May 21st."),
+        ("45元和67元", "It is $0 or (1).", "en", "It is $45 or (67)."),
+        ("45和67", "01", "en", "45 67"),
+        ("45和67", "有01个", "zh", "有45 67个"),
+        ("点<b>这</b>吧", "Click1 here0 now", "en", "Click <b>here</b> now"),
+        ("%s有%d个", "1 of0", "en", "%s of %d"),
+        ("{a}有{b}个", 'Say "1" to0', "en", 'Say "{b}" to {a}'),
+    ],
+)
+def test_spans_return_in_a_fitting_place(source, translation, language, expected):
+    spans = SpanFinder(CHINESE, language).mask(source).spans
+    translation = translation.translate(dict(zip(b"01", placeholders.assign(spans), strict=False)))
+    assert placeholders.write(placeholders.resolve(translation, spans), language) == expected
+
+
+@given(st.text())
+def test_every_span_has_a_gap(line):
+    text, spans = SpanFinder(CHINESE, "en").mask(line)
+    assert text.count(GAP) == len(spans)
+
+
+def test_the_longest_glossary_term_wins_and_words_stay_whole():
+    terms = {"机器": "machine", "机器学习": "ML", "学习模型库": "zoo", "圖書": "books"}
+    glossary = Glossary.load(terms, CHINESE, "utf-8")
+    assert protected("机器学习和机器，机器学习模型库的图书", glossary=glossary) == [
+        "ML",
+        "machine",
+        "machine",
+        "zoo",
+        "books",
+    ]
+    glossary = Glossary.load({"cat": "猫", "US": "美国"}, ENGLISH, "utf-8")
+    assert protected("Cat, category, bobcat, us, the US cat", ENGLISH, "zh", glossary) == ["猫", "美国", "猫"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("猫\tcat\n狗 dog\n", "line 2: found 0 tabs"), ("猫\tcat\n\n貓\tkitty\n", "line 3: .*already")],
+)
+def test_a_bad_glossary_names_the_line(tmp_path, content, message):
+    (tmp_path / "terms.tsv").write_text(content, encoding="utf-8")
+    with pytest.raises(NmtxError, match=message):
+        Glossary.load(tmp_path / "terms.tsv", CHINESE, "utf-8")
