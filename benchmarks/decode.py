@@ -8,6 +8,8 @@ turns, and each keeps its best time.
 """
 
 import argparse
+import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -46,6 +48,10 @@ class Peer:
 
 class Contest:
     def __init__(self, model: Path, export: Path, rounds: int) -> None:
+        # nmtx would cut long sentences into clauses. This copy does not, so that both decode them whole.
+        model = shutil.copytree(model, export.with_suffix(".whole"))
+        config = model / "config.yaml"
+        config.write_text(re.sub(r"long_source: \d+", "long_source: 1000", config.read_text()))
         self.stored, self.export, self.rounds = StoredModel(model), export, rounds
         export_model(self.stored, export)
         self.ours = Translator(model)

@@ -7,18 +7,15 @@ from conftest import random_network
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmtx.arrays import Ragged
 from nmtx.decode.onnx_engine import OnnxEngine
 from nmtx.decode.onnx_export import export_graphs
-from nmtx.decode.rules import Rules
 from nmtx.decode.search import Search
 from nmtx.decode.torch_engine import TorchEngine
-from nmtx.text.tokens import END, FIRST_ORDINARY, FIRST_PLACEHOLDER, PAD, START
+from nmtx.text.tokens import END, FIRST_ORDINARY, FIRST_PLACEHOLDER, START
 
 
 def search(engine, rows, beam, longest):
-    sources = Ragged.of(rows).padded(PAD)
-    return Search(beam).run(engine, sources, Rules(sources, np.full(len(rows), longest)))
+    return Search(beam).run(engine, rows, [longest] * len(rows))
 
 
 @torch.no_grad()
@@ -56,9 +53,8 @@ def test_the_int8_engine_scores_its_hypotheses_as_the_network_does(form, beam):
     """A wrong slot or a stale memory row would show as a wrong score."""
     network, dice = random_network(**form), np.random.default_rng(0)
     rows = [dice.integers(FIRST_ORDINARY, 40, length).tolist() for length in dice.integers(1, 9, 12)]
-    sources = Ragged.of(rows).padded(PAD)
     engine = OnnxEngine(export_graphs(network), network.config, 1)
-    results = Search(beam, margin=2.0).run(engine, sources, Rules(sources, dice.integers(2, 12, 12)))
+    results = Search(beam, margin=2.0).run(engine, rows, dice.integers(2, 25, 12).tolist())
     for row, found in zip(rows, results, strict=True):
         assert found
         for each in found:

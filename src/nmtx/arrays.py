@@ -13,6 +13,12 @@ Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 
 
+def padded(rows: Sequence[Sequence[int]], fill: int) -> Ints:
+    """As `Ragged.padded`, and quicker for a few rows that are still lists."""
+    longest = max(map(len, rows))
+    return np.array([[*row, *[fill] * (longest - len(row))] for row in rows], np.int64)
+
+
 @dataclass(frozen=True)
 class Ragged:
     """Rows of unequal length, end to end: row i is `values[offsets[i]:offsets[i + 1]]`."""

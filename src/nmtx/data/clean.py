@@ -52,7 +52,7 @@ class Cleaner:
         pairs, fates, hashes, lengths, questions = [], [], [], [], []
         for source, target in chunk.read():
             too_long = max(len(source), len(target)) > limits.SENTENCE_CHARACTERS
-            masked = finder.mask(_OUR_CHARACTERS.sub("", source), small_numbers=True)
+            masked = finder.mask(_OUR_CHARACTERS.sub("", source), all_numbers=True)
             plain = masked.text
             if masked.spans:
                 plain = placeholders.fill(plain, [span.source for span in masked.spans])
@@ -82,7 +82,7 @@ class Cleaner:
         if placeholders.fit(masked.spans):
             symbols = placeholders.assign(masked.spans, first=dice[0] * (dice[1] % 2))
             for index, span in enumerate(masked.spans):
-                chance = 0.3 if numbers.is_small(span.source) else 0.9
+                chance = 0.3 if numbers.is_the_models(span.source) else 0.9
                 place = _find_whole(target, span.target, span.kind)
                 if place >= 0 and dice[2 + index % 14] < 256 * chance:
                     target = target[:place] + symbols[index] + target[place + len(span.target) :]

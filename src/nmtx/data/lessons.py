@@ -13,7 +13,9 @@ from nmtx.text.subwords import WORD_START, Subwords
 from nmtx.text.tokens import FIRST_ORDINARY, Kind
 
 SHARE = 0.08  # Of pairs, drawn afresh in each epoch.
-_FUNCTION_WORDS = 50  # The commonest pieces, which no name or term stands in for.
+_UNPUNCTUATED = 0.04  # Of pairs. People often type no full stop, where a corpus always has one.
+_FUNCTION_WORDS = 50  # The commonest pieces, which no term stands in for.
+_ARTICLE = re.compile("▁(?:the|an?|d(?:er|ie|as|e[mns])|ein(?:e[mnrs]?)?|l[ea]s?|une?|el|los|una)", re.IGNORECASE)
 _NUMERAL = re.compile(
     "▁?(?:[0-9]+|[两二三四五六七八九十百千]+|two|three|four|five|six|seven|eight|nine|ten|twenty|thirty|fifty)",
     re.IGNORECASE,
@@ -28,50 +30,62 @@ class Lessons:
         common = set(np.argsort(-lexicon.target_frequency)[:_FUNCTION_WORDS].tolist())
         common = common if np.count_nonzero(lexicon.target_frequency) > 10 * _FUNCTION_WORDS else set()
         self._partners: dict[int, int] = {}
-        self._numerals = set()
+        self._kinds: dict[int, Kind] = {}  # What each source piece with a partner is most like.
+        known = set(vocabularies.target.pieces)
         for piece, partner in enumerate(lexicon.partners().tolist()):
             if partner >= 0 and self._source.starts[piece] and self._target.starts[partner]:
                 texts = vocabularies.source.pieces[piece], vocabularies.target.pieces[partner]
                 if any(map(_NUMERAL.fullmatch, texts)):
-                    self._numerals.add(piece)
-                elif partner in common:
+                    self._kinds[piece] = Kind.NUMBER
+                elif len(texts[1]) > 3 and texts[1].istitle() and texts[1].lower() not in known:
+                    self._kinds[piece] = Kind.NAME
+                elif partner not in common:
+                    self._kinds[piece] = Kind.TERM
+                else:
                     continue
                 self._partners[piece] = partner
+        # A corpus with no numerals or no names must teach those with its other words.
+        self._stand_ins = [Kind.TERM] * 4 + [Kind.NAME] * 2 + [Kind.MARK] * 3
+        self._stand_ins += [Kind.NUMBER] * (1 if Kind.NUMBER in self._kinds.values() else 3)
 
     def apply(self, source: Ragged, target: Ragged, seed: int) -> tuple[Ragged, Ragged]:
         """The same pairs in another order, a few of them rewritten."""
         dice = random.Random(seed)
-        chosen = dice.sample(range(len(source)), round(SHARE * len(source)))
-        pairs = [self._rewrite(source[row], target[row], dice) for row in chosen]
+        chosen = dice.sample(range(len(source)), round((SHARE + _UNPUNCTUATED) * len(source)))
+        taught = round(SHARE * len(source))
+        pairs = [self._with_placeholders(source[row], target[row], dice) for row in chosen[:taught]]
+        pairs += [self._without_full_stop(source[row], target[row]) for row in chosen[taught:]]
         rest: Ints = np.delete(np.arange(len(source)), chosen)
         return (
             source.take(rest) + Ragged.of([pair[0] for pair in pairs]),
             target.take(rest) + Ragged.of([pair[1] for pair in pairs]),
         )
 
-    def _rewrite(self, source: Row, target: Row, dice: random.Random) -> tuple[Row, Row]:
+    def _without_full_stop(self, source: Row, target: Row) -> tuple[Row, Row]:
+        ends = source[-1] in self._source.stops and target[-1] in self._target.stops
+        return (source[:-1], target[:-1]) if ends and min(len(source), len(target)) > 1 else (source, target)
+
+    def _with_placeholders(self, source: Row, target: Row, dice: random.Random) -> tuple[Row, Row]:
         links = self._links(source, target)
         if not links or min(source) < FIRST_ORDINARY:
             return source, target
         # Numerals are few, so they go first.
-        links.sort(key=lambda link: dice.random() - 0.5 * (source[link[0]] in self._numerals))
-        links = sorted(links[: dice.choice([1, 1, 1, 2, 2, 4])])
+        links.sort(key=lambda link: dice.random() - 0.5 * (self._kinds[source[link[0]]] is Kind.NUMBER))
         first = dice.choice([0, dice.randrange(12)])
         supply = {kind: [kind.ids[(first + n) % len(kind.ids)] for n in range(len(kind.ids))] for kind in Kind}
         sources, targets = [[piece] for piece in source], [[piece] for piece in target]
-        for left, right in links:
-            chance = dice.random()
-            if source[left] in self._numerals or chance < (0.05 if self._numerals else 0.3):
-                sources[left] = targets[right] = [supply[Kind.NUMBER].pop(0)]
-            elif chance < 0.75 or len(supply[Kind.MARK]) < 2:
-                sources[left] = targets[right] = [supply[Kind.TERM].pop(0)]
-            else:
-                before = [supply[Kind.MARK].pop(0)] if chance < 0.95 else []
-                after = [supply[Kind.MARK].pop(0)]
-                sources[left], targets[right] = (
-                    before + sources[left] + after,
-                    before + targets[right] + after,
-                )
+        for left, right in sorted(links[: dice.choice([1, 1, 1, 2, 2, 4])]):
+            kind = self._kinds[source[left]]
+            kind = dice.choice(self._stand_ins) if kind is Kind.TERM or dice.random() < 0.2 else kind
+            if kind is not Kind.MARK:
+                sources[left] = targets[right] = [supply[kind].pop(0)]
+            elif len(supply[kind]) >= 2:
+                before = [supply[kind].pop(0)] if dice.random() < 0.7 else []
+                after = [supply[kind].pop(0)]
+                sources[left], targets[right] = before + sources[left] + after, before + targets[right] + after
+            for row, place, words in [(sources, left, self._source), (targets, right, self._target)]:
+                if kind is Kind.NAME and place and row[place - 1] and row[place - 1][0] in words.articles:
+                    row[place - 1] = []
         return [piece for part in sources for piece in part], [piece for part in targets for piece in part]
 
     def _links(self, source: Row, target: Row) -> list[tuple[int, int]]:
@@ -87,7 +101,7 @@ class Lessons:
 
 
 class _Words:
-    """Which pieces can begin a word, and which carry one on."""
+    """What part each piece plays in a word or a sentence."""
 
     def __init__(self, subwords: Subwords) -> None:
         start, carry_on = (
@@ -95,6 +109,8 @@ class _Words:
             re.compile(f"[^\\W{UNSPACED}]"),
         )
         self.starts = [bool(start.fullmatch(piece)) for piece in subwords.pieces]
+        self.articles = {index for index, piece in enumerate(subwords.pieces) if _ARTICLE.fullmatch(piece)}
+        self.stops = {index for index, piece in enumerate(subwords.pieces) if piece in (".", "。")}
         self._carries_on = [bool(carry_on.match(piece)) for piece in subwords.pieces]
 
     def ends_word(self, row: Row, place: int) -> bool:

@@ -3,7 +3,6 @@
 import numpy as np
 from torch import Tensor, nn
 
-from nmtx.decode.rules import Rules
 from nmtx.decode.search import Search
 from nmtx.decode.torch_engine import TorchEngine
 from nmtx.model.transformer import Transformer
@@ -30,7 +29,7 @@ def measure_ranges(model: Transformer) -> dict[nn.Module, Range]:
     odds[FIRST_ORDINARY : min(FIRST_ORDINARY + _BYTES, pieces - 1)] /= 20
     for sentences, length in _SHAPES:
         sources = dice.choice(pieces, (sentences, length), p=odds / odds.sum())
-        Search(beam=1).run(TorchEngine(model), sources, Rules(sources, np.full(sentences, length + 4)))
+        Search(beam=1).run(TorchEngine(model), sources.tolist(), [length + 4] * sentences)
     for hook in hooks:
         hook.remove()
     return ranges

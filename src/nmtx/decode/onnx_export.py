@@ -9,7 +9,7 @@ Shapes: B sentences, S source positions, N hypotheses, K hypotheses for a senten
 
 import copy
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -144,20 +144,23 @@ class _Graph:
         inputs = [x, self.constant((weight / scales).round().char()), x_scale, self.constant(scales), x_zero]
         return self.add("MatMulIntegerToFloat", *inputs, "", self.constant(layer.bias), domain=_MICROSOFT)
 
+    @cached_property
+    def _cache_lengths(self) -> list[str]:
+        """Positions in the cache before this step, [N], and after it, [1]."""
+        before = self.add("Expand", "positions", self.add("Shape", "tokens", end=1))
+        return [before, self.add("Add", "positions", self.constant(np.int32(1)))]
+
     def _attention(self, heads: int, q: str, k: str, v: str, mask: str, cache: Sequence[str] | None) -> str:
         options: dict[str, Any] = {"num_heads": heads, "domain": _MICROSOFT}
         if cache:
             # The engine binds "present" to the same memory as "past", so the cache grows in place.
             present = [name.replace("past", "present") for name in cache]
             self._proto.output.extend(helper.make_tensor_value_info(name, _FLOAT, None) for name in present)
-            inputs = [q, k, v, "", "", *cache, "positions"]
-            return self.add(
-                "DecoderMaskedMultiHeadAttention",
-                *inputs,
-                also=present,
-                past_present_share_buffer=1,
-                **options,
-            )
+            if self._model.config.d_k % 8:  # The quicker operator below takes no other size.
+                inputs, options["past_present_share_buffer"] = [q, k, v, "", "", *cache, "positions"], 1
+                return self.add("DecoderMaskedMultiHeadAttention", *inputs, also=present, **options)
+            inputs = [q, k, v, *cache, *self._cache_lengths]
+            return self.add("GroupQueryAttention", *inputs, also=present, kv_num_heads=heads, **options)
         if not k.startswith("memory"):
             return self.add("MultiHeadAttention", q, k, v, "", mask, **options)
         # A sentence's hypotheses attend as one sequence, so that they share its keys and values.

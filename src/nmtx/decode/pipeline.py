@@ -5,17 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from nmtx.arrays import Ragged
-from nmtx.decode.rules import Rules
-from nmtx.decode.search import Engine, Search
+from nmtx.decode.engine import Engine
+from nmtx.decode.search import Search
 from nmtx.store import Description
 from nmtx.text import numbers
 from nmtx.text.bitext import Vocabularies
 from nmtx.text.glossary import Glossary
 from nmtx.text.segments import Segment, Segmenter
-from nmtx.text.tokens import PAD
 
 _TOKENS_WORTH_A_THREAD = 64
 _DIGIT = re.compile("[0-9]")
@@ -40,9 +36,9 @@ class Pipeline:
         engine: Engine,
         search: Search,
         n_best: int = 1,
-        small_numbers: bool = False,
+        all_numbers: bool = False,
     ) -> list[Choices]:
-        split = self.segmenter.split(lines, small_numbers)
+        split = self.segmenter.split(lines, all_numbers)
         segments = [segment for line in split for segment in line if segment.ids]
         order = sorted(range(len(segments)), key=lambda index: -len(segments[index].ids))
         batches = list(_batches([segments[index] for index in order], engine, search.beam))
@@ -56,20 +52,19 @@ class Pipeline:
         for number, line in enumerate(split):
             per_segment = [next(remaining) for segment in line if segment.ids]
             results.append(self._combine(line, per_segment, n_best))
-            if not small_numbers and not self._keeps_numbers(line, per_segment):
+            if not all_numbers and not self._keeps_numbers(line, per_segment):
                 doubtful.append(number)
         if doubtful:
-            # The model may word a small number as it likes, but if it lost one, that is protected too.
+            # The model may word a small number or a date as it likes, but if it lost one, that is protected too.
             again = self.translate([lines[number] for number in doubtful], engine, search, n_best, True)
             for number, choices in zip(doubtful, again, strict=True):
                 results[number] = choices
         return results
 
     def _decode(self, batch: list[Segment], engine: Engine, search: Search, n_best: int) -> list[Choices]:
-        rows = Ragged.of([segment.ids for segment in batch])
-        sources = rows.padded(PAD)
-        longest = (rows.lengths * max(1.5, 2 * self._description.length_ratio)).astype(np.int64) + 10
-        found = [hypotheses[:n_best] for hypotheses in search.run(engine, sources, Rules(sources, longest))]
+        sources, ratio = [segment.ids for segment in batch], max(1.5, 2 * self._description.length_ratio)
+        longest = [int(len(source) * ratio) + 10 for source in sources]
+        found = [hypotheses[:n_best] for hypotheses in search.run(engine, sources, longest)]
         texts = iter(self._vocabularies.target.decode([each.tokens for hypotheses in found for each in hypotheses]))
         return [[Translation(next(texts), each.score) for each in hypotheses] for hypotheses in found]
 
@@ -94,7 +89,7 @@ class Pipeline:
         for segment in line:
             if segment.ids:
                 translation = next(remaining)[0].text
-                if _DIGIT.search(segment.text) and not numbers.keeps_small_numbers(segment.text, translation, language):
+                if _DIGIT.search(segment.text) and not numbers.keeps_numbers(segment.text, translation, language):
                     return False
         return True
 

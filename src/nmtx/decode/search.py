@@ -1,46 +1,20 @@
 """Beam search, written once for both engines. Greedy search is a beam of one.
 
-Shapes: B sentences, N live hypotheses over all sentences, C candidates for each, M kept extensions.
-Hypotheses of one sentence are always next to each other.
+The engine does the array work and hands over only the few tokens worth a look. Ranking those in plain
+Python is as quick as numpy for a large batch, and far quicker for one sentence.
 """
 
 import math
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-import numpy as np
-
-from nmtx.arrays import Floats, Ints
-from nmtx.decode.rules import Rules
-from nmtx.text.tokens import END, START
-
-
-class Decoding(Protocol):
-    """An engine's state for one batch. It begins with one empty hypothesis for each sentence."""
-
-    def step(self, parents: Ints, tokens: Ints) -> None:
-        """Make the live hypotheses these [N] earlier ones, each extended by its token."""
-
-    def scores(self, tokens: Ints) -> Floats:
-        """[N, C] next tokens -> their log-probabilities."""
-
-    def best(self, count: int, banned: tuple[Ints, Ints] | None) -> tuple[Floats, Ints]:
-        """Log-probabilities and ids, each [N, count], of the likeliest next tokens.
-
-        They are chosen from END and the ordinary pieces, less the `banned` (hypothesis, token) pairs.
-        It is the last call of a step, and may spoil the scores.
-        """
-
-
-class Engine(Protocol):
-    batch_tokens: int  # Source tokens in a batch, for a beam of up to four.
-    margin: float  # The `Search.margin` that suits it.
-    threads: ThreadPoolExecutor | None  # Runs batches side by side...
-    workers: int  # ...this many at a time.
-
-    def start(self, sources: Ints, beam: int, steps: int) -> Decoding:
-        """Encode [B, S] padded sources, for at most `beam` hypotheses each and `steps` steps."""
+from nmtx import limits
+from nmtx.arrays import padded
+from nmtx.decode.engine import Decoding, Engine
+from nmtx.decode.rules import LONGEST_LOOP, MOST_FORBIDDEN, History, Rules
+from nmtx.text.tokens import END, FIRST_ORDINARY, PAD, START
 
 
 class Hypothesis(NamedTuple):
@@ -48,60 +22,72 @@ class Hypothesis(NamedTuple):
     tokens: list[int]
 
 
+@dataclass(slots=True, eq=False)
+class _Sentence:
+    rules: Rules
+    finished: list[Hypothesis]  # Each keeps its place in the beam.
+    best_total: float = -math.inf  # Of the finished.
+
+
+_Live = tuple[_Sentence, float, History]  # With its total log-probability.
+_Extension = tuple[float, int, int]  # The new total, the live hypothesis's number, and the token.
+
+
 @dataclass(frozen=True)
 class Search:
     beam: int = 4
     margin: float = math.inf  # Drop a hypothesis this far in log-probability behind its sentence's best.
 
-    def run(self, engine: Engine, sources: Ints, rules: Rules) -> list[list[Hypothesis]]:
-        """Up to `beam` hypotheses for each source, best first."""
-        count = len(sources)
-        decoding = engine.start(sources, self.beam, rules.steps)
-        parents: Ints = np.arange(count)
-        sentences = parents
-        tokens, totals = np.full(count, START), np.zeros(count, np.float32)
-        history = np.empty((count, 0), np.int32)
-        room = np.full(count, self.beam)  # A finished hypothesis keeps its place in the beam.
-        best_finished = np.full(count, -np.inf, np.float32)
-        results: list[list[Hypothesis]] = [[] for _ in range(count)]
-        while len(tokens):
+    def run(self, engine: Engine, sources: Sequence[Sequence[int]], longest: Sequence[int]) -> list[list[Hypothesis]]:
+        """Up to `beam` hypotheses for each source, best first, of at most its `longest` tokens."""
+        rules = [Rules(source, min(most, limits.POSITIONS - 1)) for source, most in zip(sources, longest, strict=True)]
+        sentences = [_Sentence(each, []) for each in rules]
+        decoding = engine.start(padded(sources, PAD), self.beam, steps=max(each.longest for each in rules) + 1)
+        live: list[_Live] = [(sentence, 0.0, ()) for sentence in sentences]
+        parents, tokens = list(range(len(live))), [START] * len(live)
+        while live:
             decoding.step(parents, tokens)
-            scores, candidates = rules.candidates(decoding, sentences, history, self.beam)
-            scores += totals[:, None]
-            parents, columns = self._select(scores, sentences, room, best_finished)
-            tokens, totals, sentences = (
-                candidates[parents, columns],
-                scores[parents, columns],
-                sentences[parents],
-            )
-            ended = tokens == END
-            if ended.any():
-                done, done_totals = sentences[ended], totals[ended]
-                means = (done_totals / (history.shape[1] + 1)).tolist()
-                for sentence, mean, row in zip(done.tolist(), means, history[parents[ended]].tolist(), strict=True):
-                    results[sentence].append(Hypothesis(mean, row))
-                np.subtract.at(room, done, 1)
-                np.maximum.at(best_finished, done, done_totals)
-                live = ~ended
-                parents, tokens, totals, sentences = (
-                    parents[live],
-                    tokens[live],
-                    totals[live],
-                    sentences[live],
-                )
-            history = np.concatenate([history[parents], tokens[:, None]], axis=1)
-            rules.advance(parents, history)
-        return [sorted(found, reverse=True) for found in results]
+            live, parents, tokens = self._select(live, self._extend(live, decoding))
+        return [sorted(sentence.finished, reverse=True) for sentence in sentences]
 
-    def _select(self, scores: Floats, sentences: Ints, room: Ints, best_finished: Floats) -> tuple[Ints, Ints]:
-        """Row and column in [N, C] `scores` of each sentence's best extensions, each [M]."""
-        if self.beam == 1:
-            return np.arange(len(scores)), scores.argmax(axis=1)
-        leaders = best_finished.copy()
-        np.maximum.at(leaders, sentences, scores.max(axis=1))
-        rows, columns = (scores > (leaders - self.margin)[sentences, None]).nonzero()
-        owners = sentences[rows]
-        # `owners` is sorted already, so this only ranks within each sentence.
-        order = np.lexsort((-scores[rows, columns], owners))
-        order = order[np.arange(len(owners)) - owners.searchsorted(owners) < room[owners]]
-        return rows[order], columns[order]
+    def _extend(self, live: list[_Live], decoding: Decoding) -> dict[_Sentence, list[_Extension]]:
+        """The allowed extensions worth ranking, by sentence."""
+        extensions: defaultdict[_Sentence, list[_Extension]] = defaultdict(list)
+        thwarted = set()
+        for number, token, score in decoding.best(self.beam, self.margin):
+            sentence, total, history = live[number]
+            rules = sentence.rules
+            usual = token >= FIRST_ORDINARY and len(history) < rules.relaxed_until
+            if (usual and token not in history[-LONGEST_LOOP:]) or rules.allows(history, token):
+                extensions[sentence].append((total + score, number, token))
+            else:
+                thwarted.add(number)
+        for number in thwarted:  # It wanted a forbidden token, so look further down its list.
+            sentence, total, history = live[number]
+            scores = decoding.reconsider(number, self.beam + MOST_FORBIDDEN, [END, *sentence.rules.owed(history)])
+            others = [extension for extension in extensions[sentence] if extension[1] != number]
+            allowed = sentence.rules.filter(history, scores).items()
+            extensions[sentence] = others + [(total + score, number, token) for token, score in allowed]
+        return extensions
+
+    def _select(
+        self, live: list[_Live], extensions: dict[_Sentence, list[_Extension]]
+    ) -> tuple[list[_Live], list[int], list[int]]:
+        """Keep each sentence's best. Returns those that go on, their parents' numbers, and their new tokens."""
+        following: list[_Live] = []
+        parents, tokens = [], []
+        for sentence, options in extensions.items():
+            options.sort(reverse=True)
+            floor = max(options[0][0], sentence.best_total) - self.margin
+            for total, number, token in options[: self.beam - len(sentence.finished)]:
+                if total < floor:
+                    break
+                history = live[number][2]
+                if token == END:
+                    sentence.finished.append(Hypothesis(total / (len(history) + 1), list(history)))
+                    sentence.best_total = max(sentence.best_total, total)
+                else:
+                    following.append((sentence, total, (*history, token)))
+                    parents.append(number)
+                    tokens.append(token)
+        return following, parents, tokens

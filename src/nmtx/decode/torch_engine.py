@@ -1,14 +1,15 @@
 """The torch engine: for GPUs, for validation in training, and the reference in tests."""
 
 import math
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import Tensor
 
-from nmtx.arrays import Floats, Ints
+from nmtx.arrays import Ints
+from nmtx.decode.engine import Candidate
 from nmtx.model.transformer import KeyValueCache, Transformer, padding_mask
-from nmtx.text.tokens import END, FIRST_ORDINARY
 
 
 class TorchEngine:
@@ -46,7 +47,7 @@ class TorchDecoding:
         self._position = 0
 
     @torch.inference_mode()
-    def step(self, parents: Ints, tokens: Ints) -> None:
+    def step(self, parents: list[int], tokens: list[int]) -> None:
         rows = self._to_device(parents)
         seen = self._past[:, :, :, : self._position]
         seen[:, :, : len(rows)] = seen.index_select(2, rows)
@@ -58,17 +59,17 @@ class TorchDecoding:
         self._position += 1
 
     @torch.inference_mode()
-    def scores(self, tokens: Ints) -> Floats:
-        return self._scores.gather(1, self._to_device(tokens)).cpu().numpy()
+    def best(self, count: int, margin: float) -> Iterable[Candidate]:
+        # Only the best few leave the device.
+        scores, tokens = (top.cpu().numpy() for top in self._scores.topk(min(count, self._scores.shape[1])))
+        near = scores >= scores[:, :1] - margin
+        return zip(near.nonzero()[0].tolist(), tokens[near].tolist(), scores[near].tolist(), strict=True)
 
     @torch.inference_mode()
-    def best(self, count: int, banned: tuple[Ints, Ints] | None) -> tuple[Floats, Ints]:
-        self._scores[:, :END] = self._scores[:, END + 1 : FIRST_ORDINARY] = -torch.inf
-        if banned is not None:
-            self._scores[self._to_device(banned[0]), self._to_device(banned[1])] = -torch.inf
-        # Only the best few leave the device.
-        scores, tokens = self._scores.topk(min(count, self._scores.shape[1]))
-        return scores.cpu().numpy(), tokens.cpu().numpy()
+    def reconsider(self, hypothesis: int, count: int, asked: Sequence[int]) -> dict[int, float]:
+        scores = self._scores[hypothesis]
+        tokens = torch.cat([scores.topk(min(count, len(scores))).indices, self._to_device(asked)])
+        return dict(zip(tokens.tolist(), scores[tokens].tolist(), strict=True))
 
-    def _to_device(self, values: Ints) -> Tensor:
+    def _to_device(self, values: Ints | Sequence[int]) -> Tensor:
         return torch.tensor(values, dtype=torch.int64, device=self._weight.device)

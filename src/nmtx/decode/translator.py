@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from nmtx import limits
+from nmtx.decode.engine import Engine
 from nmtx.decode.pipeline import Pipeline, Translation
-from nmtx.decode.search import Engine, Search
+from nmtx.decode.search import Search
 from nmtx.errors import NmtxError
 from nmtx.machine import Device, has_cuda_gpu, usable_cores
 from nmtx.store import StoredModel

@@ -19,7 +19,11 @@ MYRIAD_NUMBER = (
 )
 SCALED_NUMBER = rf"{DECIMAL} (?:{'|'.join(_SCALES)})\b"
 
-_SMALL = re.compile(r"(?<![0-9])(?:1[0-2]|[0-9])(?![0-9])")
+DATE = "(?:[0-9]{4}年)?(?:1[0-2]|0?[1-9])月(?:[0-3]?[0-9][日号號])?"
+CLOCK = "[0-2]?[0-9][点點时時][0-5]?[0-9]分"
+
+_THE_MODELS = re.compile(f"1[0-2]|[0-9]|{DATE}|{CLOCK}")
+_MONTHS = re.findall(r"\w+", "January February March April May June July August September October November December")
 _NAMES = {
     "en": "zero|no|midnight one|a|an|first|once|january|single two|second|twice|february|both|couple|double "
     "three|third|march|triple four|fourth|april|quarter five|fifth|may six|sixth|june seven|seventh|july "
@@ -70,21 +74,35 @@ def write(value: Decimal, language: str) -> str:
     return f"{value.normalize():,f}" if language == "en" else f"{value.normalize():f}"
 
 
-def is_small(text: str) -> bool:
-    """Counts up to twelve, months and hours often become words, so the model translates them."""
-    return _SMALL.fullmatch(text) is not None
+def is_the_models(text: str) -> bool:
+    """Counts up to twelve, dates and clock times change their form, so the model translates them."""
+    return _THE_MODELS.fullmatch(text) is not None
 
 
-def keeps_small_numbers(source: str, translation: str, language: str) -> bool:
-    """Whether each small number arrived, in digits or by name. True where we do not know the names."""
-    if language not in _NAMES:
-        return True
-    for number in _SMALL.findall(source):
-        names = _NAMES[language].split()[int(number)].replace(".", r"\w")
-        named = names if is_cjk(language) else rf"\b(?:{names})\b"
-        if not re.search(f"(?<![0-9])0?{number}(?![0-9])|{named}", translation, re.IGNORECASE):
+def keeps_numbers(source: str, translation: str, language: str) -> bool:
+    """Whether each number arrived, in digits or by name. A small one passes if we do not know the names."""
+    for number in map(int, re.findall("[0-9]{1,4}", source)):
+        forms = f"(?<![0-9])0?{number}(?![0-9])"
+        if number <= 12:
+            if language not in _NAMES:
+                continue
+            names = _NAMES[language].split()[number].replace(".", r"\w")
+            forms += f"|{names}" if is_cjk(language) else rf"|\b(?:{names})\b"
+        if not re.search(forms, translation, re.IGNORECASE):
             return False
     return True
+
+
+def write_date(text: str) -> str:
+    """A match of DATE in English, for when the model has got it wrong."""
+    *year, month = re.findall("[0-9]+", text.partition("月")[0])
+    day = [str(int(day)) + "," * len(year) for day in re.findall("[0-9]+", text.partition("月")[2])]
+    return " ".join([_MONTHS[int(month) - 1], *day, *year])
+
+
+def write_clock(text: str) -> str:
+    hours, minutes = re.findall("[0-9]+", text)
+    return f"{hours}:{minutes:0>2}"
 
 
 def ordinal_suffix(number: str) -> str:

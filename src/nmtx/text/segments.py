@@ -23,7 +23,10 @@ _LINE_BREAK = re.compile("[\0\n\v\f\r\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]")
 _CLAUSE_MARKS = ",;:、，；："
 _TO_CJK = str.maketrans(",;:.?!", "，；：。？！")
 _FROM_CJK = str.maketrans("、，；：。？！", ",,;:.?!")
-_SHORTEST_CUT = 24  # Pieces. No model is so weak that shorter sentences gain from cutting.
+_BULLET = re.compile("[-–—•·*#>]+ ?")
+_PAIRS = {"“": "”", '"': '"', "「": "」", "『": "』", "(": ")", "[": "]", "【": "】"}
+_PAIRS_TO_CJK = {'"': "“”", "(": "（）"}
+_PAIRS_FROM_CJK = {"“": '""', "「": '""', "『": '""', "【": "[]"}
 
 
 @dataclass(slots=True)
@@ -33,6 +36,8 @@ class Segment:
     ids: Sequence[int] = ()  # What the model reads. A segment with no words has none, and is copied.
     before: Sequence[Span] = ()  # Marks around the whole segment, which the model need not see.
     after: Sequence[Span] = ()
+    opening: str = ""  # Likewise a bullet, and quotes or brackets around it all.
+    closing: str = ""
     joint: str | None = None  # If its sentence goes on: the clause mark at the cut, or "".
 
 
@@ -43,14 +48,15 @@ class Segmenter:
         self._source, self._target = languages.source.language, languages.target.language
         self._tidy = languages.target
         self._vocabularies = vocabularies
-        self._comfortable = min(max(long_source, _SHORTEST_CUT), limits.SENTENCE_PIECES)
-        self._longest = min(2 * self._comfortable, limits.SENTENCE_PIECES)
+        # A model starts to leave things out well before the length of its longest training sentences.
+        self._longest = min(max(long_source * 3 // 2, 32), limits.SENTENCE_PIECES)
+        self._comfortable = min(max(long_source * 2 // 3, 14), self._longest)
         # With one vocabulary the model copies names itself.
         is_unknown = None if vocabularies.shared else self._is_unknown
         self._finder = SpanFinder(languages.source, self._target, glossary, is_unknown)
 
-    def split(self, lines: Sequence[str], small_numbers: bool = False) -> list[list[Segment]]:
-        split = [self._sentences(line, small_numbers) for line in lines]
+    def split(self, lines: Sequence[str], all_numbers: bool = False) -> list[list[Segment]]:
+        split = [self._sentences(line, all_numbers) for line in lines]
         self._encode([segment for segments in split for segment in segments])
         for index, segments in enumerate(split):
             for segment in segments:
@@ -71,19 +77,39 @@ class Segmenter:
             if text and segment.joint is not None:
                 text = text.rstrip(".。,， ") or text
             mid_sentence = segment.joint is not None
-            if len(segments) == 1 and text and not (segment.spans or segment.before or segment.after):
+            if (
+                len(segments) == 1
+                and text
+                and not (segment.spans or segment.before or segment.after or segment.opening)
+            ):
                 return text
             body = placeholders.resolve(text, segment.spans) if text else self._copy(segment)
             joint = self._punctuate(segment.joint) if segment.joint and text[-1:] not in "?!？！" else ""
-            items += [*segment.before, separator, *body, *segment.after, joint]
+            items += [*segment.before, separator, segment.opening, *body, segment.closing, *segment.after, joint]
         return _LINE_BREAK.sub(" ", placeholders.write(items, self._target))
 
-    def _sentences(self, line: str, small_numbers: bool) -> list[Segment]:
-        text, spans = self._finder.mask(line, small_numbers)
+    def _sentences(self, line: str, all_numbers: bool) -> list[Segment]:
+        text, spans = self._finder.mask(line, all_numbers)
         if not _LETTER.search(text) and all(span.source == span.target for span in spans):
             copy = _FULL_WIDTH_WORD.sub(lambda word: unicodedata.normalize("NFKC", word[0]), line.strip())
             return [Segment("", before=[Span(Kind.MARK, copy, copy)])] if text else []
-        return list(self._with_spans(split_sentences(text, self._source), spans))
+        segments = list(self._with_spans(split_sentences(text, self._source), spans))
+        return [self._unwrap(segment) for segment in segments]
+
+    def _unwrap(self, segment: Segment) -> Segment:
+        """A small model garbles a sentence in quotes or after a bullet, so it never sees those."""
+        text = segment.text
+        if text[:1].isalnum() or not _LETTER.search(text):
+            return segment
+        if bullet := _BULLET.match(text):
+            spaced = bullet[0].endswith(" ") or is_cjk(self._source)  # Normalising took the space away.
+            segment.opening, text = bullet[0].strip() + " " * spaced, text[bullet.end() :]
+        first, inner = text[0], text[1:-1]
+        if _PAIRS.get(first) == text[-1] and first not in inner and text[-1] not in inner:
+            pair = (_PAIRS_TO_CJK if is_cjk(self._target) else _PAIRS_FROM_CJK).get(first, first + text[-1])
+            segment.opening, segment.closing, text = segment.opening + pair[0], pair[1], inner
+        segment.text = text.strip()
+        return segment
 
     def _with_spans(self, texts: Sequence[str], spans: Sequence[Span]) -> Iterator[Segment]:
         remaining = iter(spans)
@@ -92,11 +118,11 @@ class Segmenter:
 
     def _encode(self, segments: Sequence[Segment]) -> None:
         worded = [segment for segment in segments if _LETTER.search(segment.text)]
-        texts = [self.model_input(segment) for segment in worded]
+        texts = [self._model_input(segment) for segment in worded]
         for segment, ids in zip(worded, self._vocabularies.source.encode(texts), strict=True):
             segment.ids = ids
 
-    def model_input(self, segment: Segment) -> str:
+    def _model_input(self, segment: Segment) -> str:
         if not segment.spans:
             return segment.text
         masked = placeholders.fill(segment.text, placeholders.assign(segment.spans))
@@ -111,13 +137,14 @@ class Segmenter:
         parts = list(self._with_spans(texts, segment.spans))
         for part, joint in zip(parts, joints, strict=False):
             part.joint = None if not joint and part.text.endswith(tuple(".!?。！？")) else joint
+        parts[0].opening, parts[-1].closing = segment.opening, segment.closing
         parts[0].before = [*segment.before, *parts[0].before]
         parts[-1].after = [*parts[-1].after, *segment.after]
         self._encode(parts)
         return parts
 
     def _measure(self, texts: Sequence[str]) -> list[int]:
-        rows = self._vocabularies.source.encode([text.replace(GAP, Kind.TERM.value[0]).strip() for text in texts])
+        rows = self._vocabularies.source.encode([text.replace(GAP, Kind.NAME.value[0]).strip() for text in texts])
         return list(map(len, rows))
 
     def _copy(self, segment: Segment) -> list[str | Span]:
@@ -145,12 +172,17 @@ class Segmenter:
 
 
 def _peel_marks(text: str, spans: list[Span]) -> Segment:
-    """Take marks off the ends, unless others stand inside: then all must be placed together."""
-    first, last, inner = 0, len(spans), text
-    while first < last and inner.startswith(GAP) and spans[first].kind is Kind.MARK:
-        first, inner = first + 1, inner[1:].lstrip()
-    while first < last and inner.endswith(GAP) and spans[last - 1].kind is Kind.MARK:
-        last, inner = last - 1, inner[:-1].rstrip()
-    if any(span.kind is Kind.MARK for span in spans[first:last]) and _LETTER.search(inner):
-        return Segment(text, spans)
+    """Take marks off the ends. Tags stay if others stand inside, since all must then be placed together."""
+    for peeled in (lambda span: span.kind is Kind.MARK, lambda span: span.kind is Kind.MARK and not _is_tag(span)):
+        first, last, inner = 0, len(spans), text
+        while first < last and inner.startswith(GAP) and peeled(spans[first]):
+            first, inner = first + 1, inner[1:].lstrip()
+        while first < last and inner.endswith(GAP) and peeled(spans[last - 1]):
+            last, inner = last - 1, inner[:-1].rstrip()
+        if not any(map(_is_tag, spans[first:last])):
+            break
     return Segment(inner, spans[first:last], before=spans[:first], after=spans[last:])
+
+
+def _is_tag(span: Span) -> bool:
+    return span.kind is Kind.MARK and any(character in span.source for character in "<[{")

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 import sentencex
 
 from nmtx.text.spans import GAP
+from nmtx.text.tokens import Kind
 
 _MAY_END_INSIDE = re.compile(r"[.!?。！？…।؟۔։።｡].")
 _CLAUSE_ENDS = re.compile(r"(?<=[,;:、，；：。！？!?،؛])(?![0-9,;:、，；：。！？!?\"”’)）」』])|(?<=[.—] )")
 # From the best place to cut to the worst: clause marks, spaces and spans, anywhere.
 _CUTS = [_CLAUSE_ENDS, re.compile(f"(?<=[ {GAP}])"), re.compile(r"(?<=.)(?=.)")]
-_SPANS_IN_A_PART = 4
+_SPANS_IN_A_PART = min(len(kind.value) for kind in Kind)
+_WINDOW = 2_000  # Characters. The splitter's time grows with the square of its input.
 
 Measure = Callable[[Sequence[str]], Sequence[int]]
 
@@ -19,7 +21,16 @@ Measure = Callable[[Sequence[str]], Sequence[int]]
 def split_sentences(text: str, language: str) -> list[str]:
     if not _MAY_END_INSIDE.search(text):
         return [text]
-    return [sentence for part in sentencex.segment(language, text) if (sentence := part.strip())]
+    sentences: list[list[str]] = [[""]]
+    for start in range(0, len(text), _WINDOW):
+        # The open sentence may go on in this window, so the splitter sees its end again.
+        unfinished = sentences[-1].pop()
+        sentences[-1].append(unfinished[:-_WINDOW])
+        window = unfinished[-_WINDOW:] + text[start : start + _WINDOW]
+        first, *others = sentencex.segment(language, window) or [window]
+        sentences[-1].append(first)
+        sentences += [[other] for other in others]
+    return [sentence for parts in sentences if (sentence := "".join(parts).strip())]
 
 
 def cut_sentence(text: str, measure: Measure, comfortable: int, longest: int) -> list[str]:

@@ -35,7 +35,7 @@ _URL_TAIL = (
     rf"(?:(?<=[/=])[{HAN}{KANA}][^\s{CJK_PUNCTUATION}]{{0,200}}+(?!\S))?(?<![.,;:!?])"
 )
 _DOMAINS = "com|org|net|edu|gov|io|cn|de|uk|jp|fr|info|dev|app|ai|co"
-_TERMS = [
+_NAMES = [
     r"``[^`]{1,1000}``|`[^`]{1,1000}`",
     rf"(?<![A-Za-z0-9])(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|www\.|mailto:){_URL_TAIL}",
     r"(?<![\p{Latin}0-9._%+-])[\p{Latin}0-9._%+'-]{1,64}+@(?:[\p{Latin}0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}",
@@ -55,7 +55,7 @@ _MARKS = [
     r"[\ufe0e\ufe0f\u200d\p{Emoji_Modifier}\U000e0020-\U000e007f]*+",
 ]
 _VERBATIM = regex.compile(
-    f"(?P<term>{'|'.join(_TERMS)})|(?P<positional>{_POSITIONAL})|(?P<mark>(?:{'|'.join(_MARKS)})++)"
+    f"(?P<named>{'|'.join(_NAMES)})|(?P<positional>{_POSITIONAL})|(?P<mark>(?:{'|'.join(_MARKS)})++)"
 )
 # Most lines hold none of these characters, and then skip the search above.
 _MAY_BE_VERBATIM = re.compile(
@@ -83,7 +83,8 @@ class SpanFinder:
         self._is_unknown = is_unknown
         self._words = _word_pattern(normalize.language, target_language, names=is_unknown is not None)
 
-    def mask(self, line: str, small_numbers: bool = False) -> Masked:
+    def mask(self, line: str, all_numbers: bool = False) -> Masked:
+        """`all_numbers` also takes those that are usually the model's to translate."""
         # Verbatim spans come out first, since normalising must not touch them.
         text, spans = _cut(line, [], _verbatim(line)) if _MAY_BE_VERBATIM.search(line) else (line, [])
         normal = self._normalize(text)
@@ -94,13 +95,13 @@ class SpanFinder:
             found = [(start, end, Span(Kind.TERM, normal[start:end], term)) for start, end, term in terms]
             normal, spans = _cut(normal, spans, found)
         if self._words.search(normal):
-            return _cut(normal, spans, self._numbers_and_names(normal, small_numbers))
+            return _cut(normal, spans, self._numbers_and_names(normal, all_numbers))
         return Masked(normal, spans)
 
-    def _numbers_and_names(self, text: str, small_numbers: bool) -> Iterator[tuple[int, int, Span]]:
+    def _numbers_and_names(self, text: str, all_numbers: bool) -> Iterator[tuple[int, int, Span]]:
         for match in self._words.finditer(text):
             found = target = match[0]
-            kind = Kind.TERM if match.lastgroup in ("name", "word") else Kind.NUMBER
+            kind = Kind.NAME if match.lastgroup in ("name", "word", "date") else Kind.NUMBER
             if match.lastgroup == "myriad":
                 sign, number = match["sign"], found.lstrip("-−")
                 value = numbers.myriad_value(number)
@@ -112,8 +113,12 @@ class SpanFinder:
             elif match.lastgroup == "word":
                 if not (self._is_unknown and self._is_unknown(found)):
                     continue
-            elif numbers.is_small(found) and not small_numbers:
+            elif numbers.is_the_models(found) and not all_numbers:
                 continue
+            elif match.lastgroup == "date":
+                target = numbers.write_date(found)
+            elif match.lastgroup == "clock":
+                target = numbers.write_clock(found)
             yield match.start(), match.end(), Span(kind, found, target)
 
 
@@ -122,6 +127,8 @@ def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
     patterns = []
     if counts_in_myriads(source) and not counts_in_myriads(target):
         patterns.append(f"(?P<myriad>(?P<sign>(?:(?<![0-9万亿千])[-−])?)(?:{numbers.MYRIAD_NUMBER}))")
+        patterns.append(f"(?P<clock>{numbers.CLOCK})")
+        patterns += [f"(?P<date>{numbers.DATE})"] * (target == "en")
     if counts_in_myriads(target) and not counts_in_myriads(source):
         patterns.append(f"(?P<scaled>{numbers.SCALED_NUMBER})")
     if is_cjk(source):
@@ -145,8 +152,8 @@ def _verbatim(text: str, between: str | None = None) -> Iterator[tuple[int, int,
     offset = 0
     for part in text.split(between) if between else [text]:
         for match in _VERBATIM.finditer(part):
-            kind = Kind.MARK if match["mark"] else Kind.TERM
-            span = Span(kind, match[0], match[0], ordered=match["term"] is None)
+            kind = Kind.MARK if match["mark"] else Kind.NAME
+            span = Span(kind, match[0], match[0], ordered=match["named"] is None)
             yield offset + match.start(), offset + match.end(), span
         offset += len(part) + 1
 

@@ -13,8 +13,9 @@ class Kind(Enum):
     """
 
     NUMBER = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
-    TERM = "\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb"  # Acts as a word: a name, address or glossary term.
-    MARK = "\ufddc\ufddd\ufdde\ufddf"  # Stands between words: a tag or an emoji.
+    NAME = "\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb"  # Takes no article: a name, an address, a piece of code.
+    TERM = "\ufddc\ufddd\ufdde\ufddf"  # An ordinary word, from a glossary.
+    MARK = "\ufde0\ufde1\ufde2\ufde3"  # Stands between words: a tag or an emoji.
 
     @property
     def ids(self) -> range:
