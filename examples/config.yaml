@@ -40,5 +40,6 @@ budget:                   # Training ends with the first that runs out.
 #   adam_rate: 0.008      # Adam's peak rate, for the rest.
 #   weight_decay: 0.1
 #   dropout: 0.1
+#   subword_dropout: 0.1  # The chance that a source piece is split in two, in each epoch.
 #   label_smoothing: 0.1
 #   warmup_steps: 1000    # With muon, warm-up also ends at 5% of the budget.

@@ -1,4 +1,7 @@
-"""Teaching placeholders on any corpus: swap a word and its translation for one, or put marks around them."""
+"""Rewriting pairs afresh in each epoch, to teach what the corpus itself may lack.
+
+Above all that is placeholders: a word and its translation are swapped for one, or get marks around them.
+"""
 
 import random
 import re
@@ -7,6 +10,7 @@ import numpy as np
 
 from nmtx.arrays import Ints, Ragged
 from nmtx.data.lexicon import Lexicon
+from nmtx.data.resplit import Resplitter
 from nmtx.text.bitext import Vocabularies
 from nmtx.text.languages import UNSPACED
 from nmtx.text.subwords import WORD_START, Subwords
@@ -25,7 +29,10 @@ Row = list[int]
 
 
 class Lessons:
-    def __init__(self, lexicon: Lexicon, vocabularies: Vocabularies) -> None:
+    def __init__(self, lexicon: Lexicon, vocabularies: Vocabularies, subword_dropout: float = 0.0) -> None:
+        self._resplit_source = Resplitter(vocabularies.source, subword_dropout)
+        # Less of it here, where it spreads a word's probability over several spellings.
+        self._resplit_target = Resplitter(vocabularies.target, subword_dropout / 4)
         self._source, self._target = _Words(vocabularies.source), _Words(vocabularies.target)
         common = set(np.argsort(-lexicon.target_frequency)[:_FUNCTION_WORDS].tolist())
         common = common if np.count_nonzero(lexicon.target_frequency) > 10 * _FUNCTION_WORDS else set()
@@ -56,9 +63,10 @@ class Lessons:
         pairs = [self._with_placeholders(source[row], target[row], dice) for row in chosen[:taught]]
         pairs += [self._without_full_stop(source[row], target[row]) for row in chosen[taught:]]
         rest: Ints = np.delete(np.arange(len(source)), chosen)
+        array_dice = np.random.default_rng(seed)
         return (
-            source.take(rest) + Ragged.of([pair[0] for pair in pairs]),
-            target.take(rest) + Ragged.of([pair[1] for pair in pairs]),
+            self._resplit_source(source.take(rest) + Ragged.of([pair[0] for pair in pairs]), array_dice),
+            self._resplit_target(target.take(rest) + Ragged.of([pair[1] for pair in pairs]), array_dice),
         )
 
     def _without_full_stop(self, source: Row, target: Row) -> tuple[Row, Row]:

@@ -60,7 +60,7 @@ def fit(
         reporter.note(f"Validation BLEU before fine-tuning: {loop.measure_start().bleu:.1f}")
 
     tokens = plan.recipe.batch_tokens // plan.recipe.micro_batches
-    lessons = Lessons(lexicon, corpus.vocabularies)
+    lessons = Lessons(lexicon, corpus.vocabularies, plan.recipe.subword_dropout)
     if not loop.run(BatchStream(corpus, lessons, tokens, settings.seed, progress.position)):
         loop.log("interrupt")
         reporter.note(f"Stopped at step {progress.step:,}. {folder.path} is usable; the same command resumes.")

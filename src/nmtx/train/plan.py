@@ -50,6 +50,7 @@ class Recipe(Strict):
     adam_rate: float  # Adam's peak.
     weight_decay: float
     dropout: float
+    subword_dropout: float
     label_smoothing: float
     warmup_steps: int
 
@@ -156,7 +157,7 @@ def _choose_network(settings: Settings, corpus: Corpus, work: _Work) -> ModelCon
             network = ModelConfig(**larger, **fixed)
             layers = network.multiplications - network.target_vocabulary * network.d_model
             enough_data = layers <= 1e6 or layers <= 5000 * manifest.tokens**0.5
-            if not enough_data or work.tokens(network) < 0.9 * layers * (layers / 2e6) ** 0.5:
+            if not enough_data or work.tokens(network) < 0.75 * layers * (layers / 2e6) ** 0.5:
                 break
             shape = larger
     chosen = settings.network.model_dump(exclude_none=True, exclude={"preset"})
@@ -170,7 +171,7 @@ def _choose_recipe(settings: Settings, network: ModelConfig, work: _Work, fine_t
     tokens, power = work.tokens(network), work.power
     epochs = tokens / work.manifest.epoch_tokens
     # Longer runs gain from larger batches, and a GPU needs them to be busy at all.
-    batch = min(max(2 * tokens**0.5, 256), 2048 * max(1.0, tokens / 2e7) ** 0.5, 65_536)
+    batch = min(max(14 * tokens ** (1 / 3), 256), 65_536)
     if power.gpu_memory:
         batch = max(batch, min(8192 * power.processes, tokens / 1500))
     chosen = settings.recipe.model_dump(exclude_none=True)
@@ -180,7 +181,8 @@ def _choose_recipe(settings: Settings, network: ModelConfig, work: _Work, fine_t
         "learning_rate": 0.017 * (128 / network.d_model) ** 0.5,
         "adam_rate": 0.004 * (128 / network.d_model) ** 0.5,
         "weight_decay": 0.1 if epochs > 3 else 0.0,
-        "dropout": round(min(max(0.1 * math.log2(epochs / 3), 0.0), 0.3), 2),
+        "dropout": round(min(max(0.07 * math.log2(epochs / 3), 0.0), 0.3), 2),
+        "subword_dropout": round(min(max(0.05 * math.log2(epochs / 4), 0.0), 0.15), 2),
         "label_smoothing": 0.1,
         "warmup_steps": 1000,
     }
@@ -194,7 +196,11 @@ def _choose_recipe(settings: Settings, network: ModelConfig, work: _Work, fine_t
             "warmup_steps": warmup,
             "adam_rate": (network.d_model * warmup) ** -0.5,
         }
-        values |= {"weight_decay": 0.0, "dropout": 0.3 if settings.network.preset == "big" else 0.1}
+        values |= {
+            "weight_decay": 0.0,
+            "subword_dropout": 0.0,
+            "dropout": 0.3 if settings.network.preset == "big" else 0.1,
+        }
         values["batch_tokens"] = 25_000 if power.gpu_memory else values["batch_tokens"]
     values |= chosen
     values.setdefault("micro_batches", _micro_batches(values["batch_tokens"], network, power))

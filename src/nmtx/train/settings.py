@@ -66,6 +66,7 @@ class RecipeSettings(Strict):
     adam_rate: Rate | None = None
     weight_decay: Fraction | None = None
     dropout: Fraction | None = None
+    subword_dropout: Fraction | None = None
     label_smoothing: Fraction | None = None
     warmup_steps: Annotated[int, Field(ge=1)] | None = None
 
