@@ -1,18 +1,25 @@
 """Whether unseen numbers, addresses and glossary terms arrive intact, and what protecting them costs.
 
-python benchmarks/faithful.py DATA MODEL
+python benchmarks/faithful.py DATA MODEL [--cost]
 """
 
 import argparse
 import random
 import re
 import string
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import sacrebleu
 from common import read, show
 
 from nmtx import Translator
+from nmtx.data import lessons
+from nmtx.text.spans import Masked, SpanFinder
+from nmtx.train.settings import Settings
+from nmtx.train.trainer import train
 
 PATTERNS = [
     "我有{number}本书。",
@@ -32,6 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds tatoeba/ and ntrex/")
     parser.add_argument("model", type=Path, help="a Chinese-English model")
+    parser.add_argument("--cost", action="store_true", help="also train with protection and without")
     args = parser.parse_args()
     dice, translator = random.Random(0), Translator(args.model)
 
@@ -63,6 +71,33 @@ def main() -> None:
             bleu=sacrebleu.corpus_bleu(output, reference).score,
             chrf=sacrebleu.corpus_chrf(output, reference).score,
         )
+    if args.cost:
+        for seed in (1, 2):
+            protected = short_run(args.data / "tatoeba", seed)
+            with unprotected():
+                show(
+                    work="3 epochs, BLEU", seed=seed, protected=protected, plain=short_run(args.data / "tatoeba", seed)
+                )
+
+
+@contextmanager
+def unprotected():
+    """No placeholders are taught, and no spans are found."""
+
+    def only_normalize(finder, line, all_numbers=False):
+        return Masked(finder._normalize(line), [])
+
+    with patch.object(lessons, "SHARE", 0), patch.object(SpanFinder, "mask", only_normalize):
+        yield
+
+
+def short_run(data: Path, seed: int) -> float:
+    """BLEU over dev and test together, which halves the noise."""
+    corpus = {"source": data / "train.zh", "target": data / "train.en"}
+    source, reference = (read(data / f"dev.{side}") + read(data / f"test.{side}") for side in ("zh", "en"))
+    with tempfile.TemporaryDirectory() as model:
+        train(Settings(corpora=[corpus], budget={"epochs": 3}, seed=seed), Path(model))
+        return sacrebleu.corpus_bleu(Translator(model).translate(source), [reference]).score
 
 
 if __name__ == "__main__":

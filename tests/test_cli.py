@@ -52,6 +52,13 @@ def test_mistakes_get_one_message_and_leave_nothing(tmp_path, arguments, status,
     assert not list(tmp_path.iterdir())
 
 
+def test_reverse_swaps_validation_too(tmp_path):
+    valid = EXAMPLES / "test.zh", EXAMPLES / "test.en"
+    done = nmtx("prep", EXAMPLES / "train.zh", EXAMPLES / "train.en", "--valid", *valid, "--reverse", "-o", tmp_path)
+    assert "Languages en-zh" in done.stderr
+    assert (tmp_path / "valid.txt").read_bytes().splitlines()[0].isascii()
+
+
 def test_json_has_source_translation_score_and_n_best(model):
     done = nmtx("translate", "-m", model, "--json", "--n-best", "2", text="她喜欢猫。\u2028\n\n")
     first, blank = map(json.loads, done.stdout.splitlines())

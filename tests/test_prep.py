@@ -12,6 +12,7 @@ from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
 from nmtx.data.prepare import prepare_folder
+from nmtx.data.resplit import Resplitter
 from nmtx.text.tokens import FIRST_ORDINARY, FIRST_PLACEHOLDER, PLACEHOLDERS, Kind
 
 ZH, EN = example("train.zh")[:300], example("train.en")[:300]
@@ -170,3 +171,17 @@ def test_a_cut_corpus_is_refused(tmp_path):
     (folder / "target.tokens").write_bytes(b"1234")
     with pytest.raises(NmtxError, match=r"target\.tokens is missing or damaged"):
         Corpus(folder)
+
+
+def test_the_script_overrules_a_misleading_name_and_refuses_wrong_languages(tmp_path):
+    assert str(prep(tmp_path, EN, ZH)[0].manifest.languages) == "und-zh"
+    with pytest.raises(NmtxError, match=r"given as en-zh, but .* is zh-en"):
+        prep(tmp_path, languages="en-zh")
+
+
+def test_subword_dropout_changes_the_pieces_but_not_the_text(tmp_path):
+    corpus, _ = prep(tmp_path)
+    rows, subwords = corpus.target.take(np.arange(50)), corpus.vocabularies.target
+    split = Resplitter(subwords, 0.5)(rows, np.random.default_rng(0))
+    assert len(split.values) > 1.2 * len(rows.values)
+    assert subwords.decode([split[n] for n in range(50)]) == subwords.decode([rows[n] for n in range(50)])

@@ -6,9 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtx import NmtxError
-from nmtx.text import languages, placeholders
+from nmtx.text import languages, numbers, placeholders
+from nmtx.text.bitext import Languages, Vocabularies
 from nmtx.text.glossary import Glossary
+from nmtx.text.joining import Joiner
 from nmtx.text.normalize import Normalizer
+from nmtx.text.segments import Segmenter
+from nmtx.text.sentences import split_sentences
 from nmtx.text.spans import GAP, SpanFinder
 from nmtx.text.subwords import Subwords
 from nmtx.text.tokens import UNKNOWN
@@ -48,7 +52,14 @@ def test_only_a_simplified_corpus_is_simplified():
 
 @pytest.mark.parametrize(
     ("name", "language"),
-    [("a.zh", "zh"), ("a.zh-en.en.gz", "en"), ("a.zh-Hant", "zh"), ("de.txt", "de"), ("a.src", None), ("a.cn", "zh")],
+    [
+        ("a.zh", "zh"),
+        ("a.zh-en.en.gz", "en"),
+        ("a.zh-Hant", "zh"),
+        ("de.txt", "de"),
+        ("a.de_en.src", None),
+        ("a.cn", "zh"),
+    ],
 )
 def test_languages_from_names(name, language):
     assert languages.from_name(Path(name)) == language
@@ -81,9 +92,14 @@ def test_more_characters_than_the_vocabulary_holds_fall_back_to_bytes():
         ("气温是-3.5度，涨了15%，在14:30", ["-3.5", "15%", "14:30"]),
         (
             "2万人，3.5亿元，1亿2000万，2万5，3千多，20多万",
-            ["20,000", "350,000,000", "120,000,000", "25,000", "3,000", "200,000"],
+            ["20,000", "350,000,000", "120,000,000", "25,000", "3,000", "200,000+"],
         ),
         ("三千八百四十七本，两万五，一千零五，十五万", ["3,847", "25,000", "1,005", "150,000"]),
+        (
+            "20-30万人，3到5万元，三至五千，5000到1万",
+            ["200,000-300,000", "30,000-50,000", "3,000-5,000", "5,000-10,000"],
+        ),
+        ("周五千万别迟到，这三千万不要忘", []),
         ("千万别去，万一有两三千人，三百个，百分之五", []),
         ("请访问 https://example.org/a_b?x=1 。", ["https://example.org/a_b?x=1"]),
         ("看https://a.org/x_(y)，或(www.b.cn/z)。", ["https://a.org/x_(y)", "www.b.cn/z"]),
@@ -103,6 +119,7 @@ def test_spans_in_chinese(line, spans):
 
 def test_spans_in_english():
     line = "The A380 costs $2.5 million, or 1,200.50 a day, for 3 of us [sic], 100% sure."
+    assert protected("From 2 to 3 billion, said Иван Петров", ENGLISH, "zh") == ["20亿-30亿", "Иван Петров"]
     assert protected(line, ENGLISH, "zh") == ["A380", "250万", "1,200.50", "100%"]
 
 
@@ -146,6 +163,8 @@ def test_the_longest_glossary_term_wins_and_words_stay_whole():
         "zoo",
         "books",
     ]
+    glossary = Glossary.load({"user_id": "ID", "Acme®": "ACME"}, CHINESE, "utf-8")
+    assert protected("Acme®的user_id在 a.org/user_id", glossary=glossary) == ["ACME", "ID", "a.org/user_id"]
     glossary = Glossary.load({"cat": "猫", "US": "美国"}, ENGLISH, "utf-8")
     assert protected("Cat, category, bobcat, us, the US cat", ENGLISH, "zh", glossary) == ["猫", "美国", "猫"]
 
@@ -158,3 +177,36 @@ def test_a_bad_glossary_names_the_line(tmp_path, content, message):
     (tmp_path / "terms.tsv").write_text(content, encoding="utf-8")
     with pytest.raises(NmtxError, match=message):
         Glossary.load(tmp_path / "terms.tsv", CHINESE, "utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "spans"), [("1998年3月15日", ["March 15, 1998"]), ("在3月", ["March"]), ("下午3点5分有7个", ["3:05", "7"])]
+)
+def test_dates_and_times_are_the_models_unless_it_loses_them(line, spans):
+    assert protected(line) == []
+    assert [span.target for span in SpanFinder(CHINESE, "en").mask(line, all_numbers=True).spans] == spans
+
+
+def test_a_number_may_arrive_by_name_but_not_as_another():
+    assert numbers.keeps_numbers("3月15日有2个", "Two on March 15th", "en")
+    assert not numbers.keeps_numbers("3月15日", "October 15th", "en")
+    assert not numbers.keeps_numbers("3月15日", "March 150", "en")
+
+
+@pytest.mark.parametrize(
+    ("line", "translations", "expected"),
+    [
+        ("I like cats. Do you?", ["我 喜欢猫。", "你呢？"], "我喜欢猫。你呢？"),
+        ('- "I like cats."', ["我喜欢猫。"], "- “我喜欢猫。”"),
+        ("Q q q q q q q, " * 4 + "Q q q q q q q.", ["我喜欢猫。"] * 5, "我喜欢猫，" * 4 + "我喜欢猫。"),
+    ],
+)
+def test_chinese_is_joined_without_spaces_and_with_its_own_punctuation(line, translations, expected):
+    pair = Languages(source=ENGLISH, target=Normalizer(language="zh"))
+    (segments,) = Segmenter(pair, Vocabularies(VOCABULARIES[1], VOCABULARIES[1]), 1, None).split([line])
+    assert Joiner(pair.target, VOCABULARIES[0]).join(segments, translations) == expected
+
+
+@given(st.lists(st.sampled_from(["你好。", "好" * 1500, "“走吧！”", "Hi. ", "3.5"]), max_size=12).map("".join))
+def test_splitting_sentences_loses_nothing(text):
+    assert "".join(split_sentences(text, "zh")).replace(" ", "") == text.replace(" ", "")

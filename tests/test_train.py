@@ -133,6 +133,27 @@ def test_an_interrupted_run_is_usable_and_resumes_to_the_same_weights(interrupte
     assert events[0] == "start" and "resume" in events and events[-1] == "finish"
 
 
+def test_a_stopped_command_resumes_even_with_overwrite(interrupted):
+    train(SHORT, interrupted, overwrite=True, reporter=(notes := Notes()))
+    assert "Resuming at step 13" in notes.text
+
+
+def test_resuming_with_no_time_left_keeps_what_was_learned(tmp_path, monkeypatch):
+    settings = settings_for(*FILES, budget={"time": "1h"})
+    at_step(monkeypatch, 13, lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        train(settings, tmp_path)
+    learned = weights(tmp_path)
+    train(settings, tmp_path, started=time.monotonic() - 3600)
+    torch.testing.assert_close(weights(tmp_path), learned, atol=0, rtol=0)
+
+
+def test_the_best_weights_cannot_slide_downhill():
+    history = [Quality(step=1, loss=2.0, bleu=30), Quality(step=2, loss=1.99, bleu=27)]
+    assert not Quality(step=3, loss=2.4, bleu=27.1).beats(history)
+    assert Quality(step=3, loss=2.1, bleu=29.8).beats(history)
+
+
 def test_a_full_disk_loses_nothing(interrupted, unbroken, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")

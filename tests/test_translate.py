@@ -80,6 +80,7 @@ def test_lines_without_words_are_copied(translator, line):
     [
         ("我有3847本书。", "I have 3847 books."),
         ("我有2万本书。", "I have 20,000 books."),
+        ("- “她喜欢猫。”", '- "She likes cats."'),
         ("她喜欢Python。", "She likes Python."),
         ("<b>她喜欢猫。</b>他喜欢狗。😀", "<b>She likes cats.</b> He likes dogs. 😀"),
         ("她喜欢猫。我有三本书。你喜欢咖啡吗？", "She likes cats. I have three books. Do you like coffee?"),

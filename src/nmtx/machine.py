@@ -7,7 +7,7 @@ import platform
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
@@ -17,6 +17,19 @@ def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     quota = cpu_quota(Path("/sys/fs/cgroup"), Path("/proc/self/cgroup"))
     return max(1, int(min(cores, quota + 0.5)))
+
+
+class Place(NamedTuple):
+    rank: int = 0
+    processes: int = 1
+    local_rank: int = 0  # Among those on this host.
+    local_processes: int = 1
+
+
+def torchrun_place() -> Place:
+    """This process's place among those that torchrun started."""
+    names = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
+    return Place(*(int(os.environ[name]) for name in names)) if all(map(os.environ.get, names)) else Place()
 
 
 def cpu_quota(root: Path, membership: Path) -> float:

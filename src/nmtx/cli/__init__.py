@@ -6,6 +6,7 @@ Commands import the library inside their functions, so that each pays only for w
 import errno
 import logging
 import os
+import re
 import signal
 import sys
 from typing import Annotated
@@ -58,6 +59,11 @@ def main() -> None:
     try:
         app(prog_name="nmtx")
     except (NmtxError, OSError, MemoryError) as error:
+        say(f"error: {_explain(error)}")
+        sys.exit(1)
+    except RuntimeError as error:  # What torch raises when a GPU or the host runs out.
+        if not re.search("out of memory|can't allocate memory", str(error)):
+            raise
         say(f"error: {_explain(error)}")
         sys.exit(1)
 

@@ -59,7 +59,7 @@ def gather_settings(
     if reverse and "corpora" not in options:
         raise typer.BadParameter("--reverse goes with text files named on the command line.")
     if valid:
-        options["valid"] = {"source": valid[0], "target": valid[1]}
+        options["valid"] = {"source": valid[0], "target": valid[1], "reverse": reverse and target is not None}
     settings = Settings.gather(config, options)
     if not settings.corpora and not settings.prepared:
         raise typer.BadParameter("give the source and target files, or a --config that lists `corpora`.")

@@ -43,8 +43,18 @@ class RawCorpus:
         samples = list(zip(*(pair for each in self.spools for pair in each.sample), strict=True))
         paths = [files.source, files.target][:: -1 if files.reverse else 1]
         named = [languages.from_name(path) if path and files.target else None for path in paths]
-        found = [name or languages.from_script(sample) for name, sample in zip(named, samples, strict=True)]
+        found = [
+            name if name and languages.could_be(name, sample) else languages.from_script(sample)
+            for name, sample in zip(named, samples, strict=True)
+        ]
         source, target = self.settings.languages.split("-") if self.settings.languages else found
+        if not all(map(languages.could_be, (source, target), samples)):
+            raise NmtxError(
+                f"the languages are given as {source}-{target}, but the text of {files} is {'-'.join(found)}.",
+                "put the source first, or correct `--langs`; `und` stands for any other language or script.",
+            )
+        if self.valid and not all(map(languages.could_be, (source, target), zip(*self.valid.sample, strict=True))):
+            raise NmtxError(f"{self.valid.files} are not {source}-{target}.", "give the source file first.")
         if not self.inherited:
             return Languages(source=Normalizer.for_source(source, samples[0]), target=Normalizer(language=target))
         own = self.inherited[0]

@@ -32,4 +32,5 @@ def measure_ranges(model: Transformer) -> dict[nn.Module, Range]:
         Search(beam=1).run(TorchEngine(model), sources.tolist(), [length + 4] * sentences)
     for hook in hooks:
         hook.remove()
-    return ranges
+    # Real text reaches further than noise, above all after a ReLU, and clipping hurts more than coarser steps.
+    return {layer: (1.15 * low, 1.15 * high) if low else (0.0, 2 * high) for layer, (low, high) in ranges.items()}

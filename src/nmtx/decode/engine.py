@@ -18,8 +18,8 @@ class Decoding(Protocol):
     def best(self, count: int, margin: float) -> Iterable[Candidate]:
         """At least each hypothesis's `count` likeliest tokens, as far as they are within `margin` of its best."""
 
-    def reconsider(self, hypothesis: int, count: int, asked: Sequence[int]) -> dict[int, float]:
-        """Log-probabilities of one hypothesis's `count` likeliest tokens, and of the `asked` ones."""
+    def reconsider(self, hypotheses: list[int], count: int, asked: Sequence[int]) -> list[dict[int, float]]:
+        """For some hypotheses, the log-probabilities of their `count` likeliest tokens and of the `asked` ones."""
 
 
 class Engine(Protocol):

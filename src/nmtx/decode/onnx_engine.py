@@ -24,7 +24,7 @@ _share = onnxruntime.OrtValue.ortvalue_from_numpy  # On a CPU it makes no copy.
 
 class OnnxEngine:
     batch_tokens = 1024
-    margin = 1.0
+    margin = 1.5
 
     def __init__(self, graphs: tuple[bytes, bytes], config: ModelConfig, workers: int) -> None:
         onnxruntime.disable_telemetry_events()
@@ -102,10 +102,13 @@ class OnnxDecoding:
         found = zip(places.tolist(), flat[places].tolist(), strict=True)
         return [(numbers[place // pieces], place % pieces, score) for place, score in found]
 
-    def reconsider(self, hypothesis: int, count: int, asked: Sequence[int]) -> dict[int, float]:
-        scores = self._scores[self._slots[hypothesis]]
-        tokens = [*scores.argpartition(-min(count, len(scores)))[-count:].tolist(), *asked]
-        return dict(zip(tokens, scores[tokens].tolist(), strict=True))
+    def reconsider(self, hypotheses: list[int], count: int, asked: Sequence[int]) -> list[dict[int, float]]:
+        found = []
+        for hypothesis in hypotheses:
+            scores = self._scores[self._slots[hypothesis]]
+            tokens = [*scores.argpartition(-min(count, len(scores)))[-count:].tolist(), *asked]
+            found.append(dict(zip(tokens, scores[tokens].tolist(), strict=True)))
+        return found
 
     def _assign_slots(self, parents: list[int]) -> None:
         """Give the N hypotheses the first N slots."""

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
+import torch
 from torch import Tensor, nn
 
 from nmtx.decode.calibrate import Range, measure_ranges
@@ -21,8 +22,6 @@ from nmtx.model.transformer import Embedding, ScaledDotProductAttention, Transfo
 
 _MICROSOFT = "com.microsoft"
 _FLOAT, _INT32, _INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
-# AVX2 adds pairs of 8-bit products in 16 bits. With 7-bit weights the sum cannot overflow.
-_LARGEST_WEIGHT = 63
 
 
 def export_graphs(model: Transformer) -> tuple[bytes, bytes]:
@@ -140,7 +139,9 @@ class _Graph:
             self._quantized[x, key] = [self.add("QuantizeLinear", x, *parameters), *parameters]
         x, x_scale, x_zero = self._quantized[x, key]
         weight = layer.weight.detach().T
-        scales = weight.abs().amax(dim=0).clamp_min(1e-12) / _LARGEST_WEIGHT
+        # AVX2 adds the products of neighbouring inputs in 16 bits, so each pair of weights must fit in 8.
+        pairs = weight[:-1:2] + weight[1::2]
+        scales = torch.cat([weight, pairs]).abs().amax(dim=0).clamp_min(1e-12) / 127
         inputs = [x, self.constant((weight / scales).round().char()), x_scale, self.constant(scales), x_zero]
         return self.add("MatMulIntegerToFloat", *inputs, "", self.constant(layer.bias), domain=_MICROSOFT)
 

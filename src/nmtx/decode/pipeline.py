@@ -11,6 +11,7 @@ from nmtx.store import Description
 from nmtx.text import numbers
 from nmtx.text.bitext import Vocabularies
 from nmtx.text.glossary import Glossary
+from nmtx.text.joining import Joiner
 from nmtx.text.segments import Segment, Segmenter
 
 _TOKENS_WORTH_A_THREAD = 64
@@ -28,6 +29,7 @@ Choices = list[Translation]  # Best first.
 class Pipeline:
     def __init__(self, description: Description, vocabularies: Vocabularies, glossary: Glossary | None) -> None:
         self.segmenter = Segmenter(description.languages, vocabularies, description.long_source, glossary)
+        self._joiner = Joiner(description.languages.target, vocabularies.target)
         self._description, self._vocabularies = description, vocabularies
 
     def translate(
@@ -72,7 +74,7 @@ class Pipeline:
         """The line's best translations: the best of each segment, then with one second-best or worse."""
         best = [each[0].text for each in choices]
         total, count = sum(each[0].score for each in choices), max(1, len(choices))
-        results = [Translation(self.segmenter.join(line, best), total / count)]
+        results = [Translation(self._joiner.join(line, best), total / count)]
         if n_best > 1:
             swaps = (
                 (each[0].score - other.score, place, other.text)
@@ -81,7 +83,7 @@ class Pipeline:
             )
             for loss, place, text in heapq.nsmallest(n_best - 1, swaps):
                 texts = [*best[:place], text, *best[place + 1 :]]
-                results.append(Translation(self.segmenter.join(line, texts), (total - loss) / count))
+                results.append(Translation(self._joiner.join(line, texts), (total - loss) / count))
         return results
 
     def _keeps_numbers(self, line: list[Segment], choices: list[Choices]) -> bool:

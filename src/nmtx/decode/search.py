@@ -14,6 +14,7 @@ from nmtx import limits
 from nmtx.arrays import padded
 from nmtx.decode.engine import Decoding, Engine
 from nmtx.decode.rules import LONGEST_LOOP, MOST_FORBIDDEN, History, Rules
+from nmtx.errors import NmtxError
 from nmtx.text.tokens import END, FIRST_ORDINARY, PAD, START
 
 
@@ -26,7 +27,7 @@ class Hypothesis(NamedTuple):
 class _Sentence:
     rules: Rules
     finished: list[Hypothesis]  # Each keeps its place in the beam.
-    best_total: float = -math.inf  # Of the finished.
+    best_score: float = -math.inf  # Of the finished.
 
 
 _Live = tuple[_Sentence, float, History]  # With its total log-probability.
@@ -36,7 +37,7 @@ _Extension = tuple[float, int, int]  # The new total, the live hypothesis's numb
 @dataclass(frozen=True)
 class Search:
     beam: int = 4
-    margin: float = math.inf  # Drop a hypothesis this far in log-probability behind its sentence's best.
+    margin: float = math.inf  # Drop a hypothesis this far in log-probability behind the best. inf: prune nothing.
 
     def run(self, engine: Engine, sources: Sequence[Sequence[int]], longest: Sequence[int]) -> list[list[Hypothesis]]:
         """Up to `beam` hypotheses for each source, best first, of at most its `longest` tokens."""
@@ -48,6 +49,8 @@ class Search:
         while live:
             decoding.step(parents, tokens)
             live, parents, tokens = self._select(live, self._extend(live, decoding))
+        if not all(sentence.finished for sentence in sentences):
+            raise NmtxError("the model's scores are not finite on this device.", "use `--device cpu`.")
         return [sorted(sentence.finished, reverse=True) for sentence in sentences]
 
     def _extend(self, live: list[_Live], decoding: Decoding) -> dict[_Sentence, list[_Extension]]:
@@ -62,9 +65,13 @@ class Search:
                 extensions[sentence].append((total + score, number, token))
             else:
                 thwarted.add(number)
-        for number in thwarted:  # It wanted a forbidden token, so look further down its list.
+        # These wanted a forbidden token, so look further down their lists.
+        numbers = sorted(thwarted)
+        further = (
+            decoding.reconsider(numbers, self.beam + MOST_FORBIDDEN, range(END, FIRST_ORDINARY)) if numbers else []
+        )
+        for number, scores in zip(numbers, further, strict=True):
             sentence, total, history = live[number]
-            scores = decoding.reconsider(number, self.beam + MOST_FORBIDDEN, [END, *sentence.rules.owed(history)])
             others = [extension for extension in extensions[sentence] if extension[1] != number]
             allowed = sentence.rules.filter(history, scores).items()
             extensions[sentence] = others + [(total + score, number, token) for token, score in allowed]
@@ -76,18 +83,22 @@ class Search:
         """Keep each sentence's best. Returns those that go on, their parents' numbers, and their new tokens."""
         following: list[_Live] = []
         parents, tokens = [], []
+        prunes = self.margin < math.inf
         for sentence, options in extensions.items():
             options.sort(reverse=True)
-            floor = max(options[0][0], sentence.best_total) - self.margin
+            floor, endings = options[0][0] - self.margin, []
             for total, number, token in options[: self.beam - len(sentence.finished)]:
                 if total < floor:
                     break
-                history = live[number][2]
+                history = (*live[number][2], token)
                 if token == END:
-                    sentence.finished.append(Hypothesis(total / (len(history) + 1), list(history)))
-                    sentence.best_total = max(sentence.best_total, total)
-                else:
-                    following.append((sentence, total, (*history, token)))
+                    sentence.finished.append(Hypothesis(total / len(history), list(history[:-1])))
+                    sentence.best_score = max(sentence.best_score, total / len(history))
+                # One that ends as a better one does will stay behind it. So will one that could not
+                # beat a finished one even if its next two tokens were certain.
+                elif not prunes or (history[-2:] not in endings and total >= sentence.best_score * (len(history) + 2)):
+                    endings.append(history[-2:])
+                    following.append((sentence, total, history))
                     parents.append(number)
                     tokens.append(token)
         return following, parents, tokens

@@ -48,11 +48,12 @@ class TorchDecoding:
 
     @torch.inference_mode()
     def step(self, parents: list[int], tokens: list[int]) -> None:
-        rows = self._to_device(parents)
-        seen = self._past[:, :, :, : self._position]
-        seen[:, :, : len(rows)] = seen.index_select(2, rows)
-        self._mask = self._mask[rows]
-        self._memories = [(keys[rows], values[rows]) for keys, values in self._memories]
+        if parents != list(range(len(self._mask))):
+            rows = self._to_device(parents)
+            seen = self._past[:, :, :, : self._position]
+            seen[:, :, : len(rows)] = seen.index_select(2, rows)
+            self._mask = self._mask[rows]
+            self._memories = [(keys[rows], values[rows]) for keys, values in self._memories]
         newest = self._to_device(tokens)[:, None]
         states = self._model.decode(newest, self._memories, self._mask, self._caches, self._position)
         self._scores = self._model.output(states[:, 0]).log_softmax(dim=1, dtype=torch.float32)  # [N, V]
@@ -66,10 +67,12 @@ class TorchDecoding:
         return zip(near.nonzero()[0].tolist(), tokens[near].tolist(), scores[near].tolist(), strict=True)
 
     @torch.inference_mode()
-    def reconsider(self, hypothesis: int, count: int, asked: Sequence[int]) -> dict[int, float]:
-        scores = self._scores[hypothesis]
-        tokens = torch.cat([scores.topk(min(count, len(scores))).indices, self._to_device(asked)])
-        return dict(zip(tokens.tolist(), scores[tokens].tolist(), strict=True))
+    def reconsider(self, hypotheses: list[int], count: int, asked: Sequence[int]) -> list[dict[int, float]]:
+        scores = self._scores[self._to_device(hypotheses)]
+        likeliest = scores.topk(min(count, scores.shape[1])).indices
+        tokens = torch.cat([likeliest, self._to_device(asked).expand(len(scores), -1)], dim=1)
+        rows = zip(tokens.tolist(), scores.gather(1, tokens).tolist(), strict=True)
+        return [dict(zip(*row, strict=True)) for row in rows]
 
     def _to_device(self, values: Ints | Sequence[int]) -> Tensor:
         return torch.tensor(values, dtype=torch.int64, device=self._weight.device)

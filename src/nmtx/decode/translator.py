@@ -4,6 +4,7 @@ import math
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Literal, get_args
@@ -88,9 +89,9 @@ class Translator:
             if self._work > _WORK_WORTH_A_GPU and len(lines) >= 64:
                 self._work = -math.inf
                 if has_cuda_gpu():
-                    import torch
-
-                    self._engine = self._torch_engine("cuda") if torch.cuda.is_available() else self._engine
+                    # torch may be a CPU build, or the card may be full. Then the CPU carries on.
+                    with suppress(NmtxError, RuntimeError):
+                        self._engine = self._torch_engine("cuda")
             return self._engine
 
     def _torch_engine(self, device: Device) -> Engine:

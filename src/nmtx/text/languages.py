@@ -19,6 +19,10 @@ _CODES = re.compile(
     "nn|no|oc|om|or|pa|pl|ps|pt|qu|ro|ru|rw|sa|sd|si|sk|sl|sn|so|sq|sr|su|sv|sw|ta|te|tg|th|ti|tk|tl|tr|tt|"
     "ug|uk|ur|uz|vi|wo|xh|yi|yo|zh|zu|yue"
 )
+_NOT_LATIN = re.compile(
+    "am|ar|as|be|bg|bn|bo|el|fa|gu|he|hi|hy|ka|kk|km|kn|ko|ku|ky|lo|mk|ml|mn|mr|my|ne|or|pa|ps|ru|sa|sd|si|sr|"
+    "ta|te|tg|th|ti|tt|ug|uk|ur|uz|yi"
+)
 _ALIASES = {
     **dict.fromkeys(["cn", "cmn", "zho", "chi", "chs", "cht"], "zh"),
     **dict.fromkeys(["jp", "jpn"], "ja"),
@@ -36,7 +40,7 @@ def canonical(code: str) -> str:
 def from_name(path: Path) -> str | None:
     """The language in a name such as `train.zh`, `train.zh-Hant.gz` or `zh.txt`."""
     for part in reversed(path.name.split(".")):
-        is_pair = re.fullmatch("[a-z]{2,3}-[a-z]{2,3}", part) and _CODES.fullmatch(part.split("-")[1])
+        is_pair = re.fullmatch("[a-z]{2,3}[-_][a-z]{2,3}", part) and _CODES.fullmatch(re.split("[-_]", part)[1])
         if re.fullmatch(r"[a-zA-Z]{2,3}([-_]([a-zA-Z]{2}|Han[st]))?", part) and not is_pair:
             code = canonical(part)
             if _CODES.fullmatch(code):
@@ -59,6 +63,17 @@ def from_script(sample: Sequence[str]) -> str:
 def is_cjk(language: str) -> bool:
     """Chinese and Japanese: no spaces between words or sentences, and full-width punctuation."""
     return language in ("zh", "yue", "ja")
+
+
+def is_latin(language: str) -> bool:
+    return bool(_CODES.fullmatch(language)) and not is_cjk(language) and not _NOT_LATIN.fullmatch(language)
+
+
+def could_be(language: str, sample: Sequence[str]) -> bool:
+    """False where the script rules the language out, as when two files are swapped or romanised."""
+    text = "".join(sample)
+    share = len(re.findall(f"[{HAN}{KANA}]", text)) / max(1, sum(map(str.isalpha, text)))
+    return share > 0.02 if is_cjk(language) else share < 0.5 or not is_latin(language)
 
 
 def counts_in_myriads(language: str) -> bool:

@@ -18,7 +18,7 @@ from nmtx import limits
 from nmtx.errors import NmtxError
 
 STANDARD_INPUT = Path("-")
-_CHUNK_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 16
 
 
 def name_of(path: Path) -> str:

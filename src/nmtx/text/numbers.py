@@ -14,10 +14,13 @@ _DIGIT, _LARGE = "[一二三四五六七八九两兩]", "(?:[十百千]?[万萬]
 # 2万, 3.5亿, 1亿2000万, 2万5, 2万多; and 三千八百四十七, but not 千万, 万一 or 两三千.
 MYRIAD_NUMBER = (
     rf"(?:{DECIMAL}[多余]?{_LARGE}){{1,4}}(?:[0-9]{{1,4}}(?![0-9]))?"
-    rf"|(?<![一二三四五六七八九两兩十几数])(?:{_DIGIT}?十{_DIGIT}?(?=[万萬亿億])|{_DIGIT}){_LARGE}"
+    rf"|(?<![一二三四五六七八九两兩十几数周期拜第统唯])(?!.千[万萬][别別不要记記])(?:{_DIGIT}?十{_DIGIT}?(?=[万萬亿億])|{_DIGIT}){_LARGE}"
     rf"(?:[零〇]?(?:{_DIGIT}?十{_DIGIT}?|{_DIGIT}(?![起样定直般共些])){_LARGE}?|[万萬亿億]){{0,8}}"
 )
 SCALED_NUMBER = rf"{DECIMAL} (?:{'|'.join(_SCALES)})\b"
+# In 3到5万 and "2-3 million" the scale belongs to both ends.
+RANGE_START = rf"(?:{DECIMAL}|{_DIGIT})(?=[-~–—到至]| to )"
+RANGE_LINK = "(?:[-~–—到至]| to )"
 
 DATE = "(?:[0-9]{4}年)?(?:1[0-2]|0?[1-9])月(?:[0-3]?[0-9][日号號])?"
 CLOCK = "[0-2]?[0-9][点點时時][0-5]?[0-9]分"
@@ -62,6 +65,13 @@ def scaled_value(text: str) -> Decimal:
     """The value of a match of SCALED_NUMBER."""
     number, scale = text.split()
     return Decimal(number.replace(",", "")) * _SCALES[scale]
+
+
+def range_start(start: str, end: str, end_value: Decimal) -> Decimal:
+    """The value of a match of RANGE_START. It has the end's scale unless it is written out, as in 5000到1万."""
+    first = re.match(f"{DECIMAL}|[十一二三四五六七八九两兩]+", end)
+    value, unscaled_end = myriad_value(start), myriad_value(first[0]) if first else 0
+    return value * 10 ** (end_value / unscaled_end).adjusted() if value < unscaled_end else value
 
 
 def write(value: Decimal, language: str) -> str:

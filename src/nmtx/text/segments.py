@@ -1,11 +1,10 @@
-"""A line as the segments that the model translates, and their translations as a line again."""
+"""A line as the segments that the model translates."""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 
 from nmtx import limits
 from nmtx.text import placeholders
@@ -14,19 +13,13 @@ from nmtx.text.glossary import Glossary
 from nmtx.text.languages import is_cjk
 from nmtx.text.sentences import cut_sentence, split_sentences
 from nmtx.text.spans import GAP, Span, SpanFinder
-from nmtx.text.subwords import WORD_START
 from nmtx.text.tokens import Kind
 
 _LETTER = re.compile(r"[^\W\d_]")
 _FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
-_LINE_BREAK = re.compile("[\0\n\v\f\r\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]")
 _CLAUSE_MARKS = ",;:、，；："
-_TO_CJK = str.maketrans(",;:.?!", "，；：。？！")
-_FROM_CJK = str.maketrans("、，；：。？！", ",,;:.?!")
 _BULLET = re.compile("[-–—•·*#>]+ ?")
 _PAIRS = {"“": "”", '"': '"', "「": "」", "『": "』", "(": ")", "[": "]", "【": "】"}
-_PAIRS_TO_CJK = {'"': "“”", "(": "（）"}
-_PAIRS_FROM_CJK = {"“": '""', "「": '""', "『": '""', "【": "[]"}
 
 
 @dataclass(slots=True)
@@ -40,20 +33,23 @@ class Segment:
     closing: str = ""
     joint: str | None = None  # If its sentence goes on: the clause mark at the cut, or "".
 
+    @property
+    def is_plain(self) -> bool:
+        return not (self.spans or self.before or self.after or self.opening)
+
 
 class Segmenter:
     def __init__(
         self, languages: Languages, vocabularies: Vocabularies, long_source: int, glossary: Glossary | None
     ) -> None:
-        self._source, self._target = languages.source.language, languages.target.language
-        self._tidy = languages.target
+        self._source = languages.source.language
         self._vocabularies = vocabularies
         # A model starts to leave things out well before the length of its longest training sentences.
         self._longest = min(max(long_source * 3 // 2, 32), limits.SENTENCE_PIECES)
         self._comfortable = min(max(long_source * 2 // 3, 14), self._longest)
         # With one vocabulary the model copies names itself.
         is_unknown = None if vocabularies.shared else self._is_unknown
-        self._finder = SpanFinder(languages.source, self._target, glossary, is_unknown)
+        self._finder = SpanFinder(languages.source, languages.target.language, glossary, is_unknown)
 
     def split(self, lines: Sequence[str], all_numbers: bool = False) -> list[list[Segment]]:
         split = [self._sentences(line, all_numbers) for line in lines]
@@ -64,29 +60,6 @@ class Segmenter:
                     split[index] = [part for segment in segments for part in self._cut(segment)]
                     break
         return split
-
-    def join(self, segments: Sequence[Segment], translations: Sequence[str]) -> str:
-        """One line, from a translation for each segment that has ids."""
-        separator = "" if is_cjk(self._target) else " "
-        items: list[str | Span] = []
-        texts, mid_sentence = iter(translations), False
-        for segment in segments:
-            text = self._tidy(next(texts).replace("\ufffd", "")) if segment.ids else ""
-            if text and mid_sentence:
-                text = self._lower_first(text)
-            if text and segment.joint is not None:
-                text = text.rstrip(".。,， ") or text
-            mid_sentence = segment.joint is not None
-            if (
-                len(segments) == 1
-                and text
-                and not (segment.spans or segment.before or segment.after or segment.opening)
-            ):
-                return text
-            body = placeholders.resolve(text, segment.spans) if text else self._copy(segment)
-            joint = self._punctuate(segment.joint) if segment.joint and text[-1:] not in "?!？！" else ""
-            items += [*segment.before, separator, segment.opening, *body, segment.closing, *segment.after, joint]
-        return _LINE_BREAK.sub(" ", placeholders.write(items, self._target))
 
     def _sentences(self, line: str, all_numbers: bool) -> list[Segment]:
         text, spans = self._finder.mask(line, all_numbers)
@@ -106,8 +79,7 @@ class Segmenter:
             segment.opening, text = bullet[0].strip() + " " * spaced, text[bullet.end() :]
         first, inner = text[0], text[1:-1]
         if _PAIRS.get(first) == text[-1] and first not in inner and text[-1] not in inner:
-            pair = (_PAIRS_TO_CJK if is_cjk(self._target) else _PAIRS_FROM_CJK).get(first, first + text[-1])
-            segment.opening, segment.closing, text = segment.opening + pair[0], pair[1], inner
+            segment.opening, segment.closing, text = segment.opening + first, text[-1], inner
         segment.text = text.strip()
         return segment
 
@@ -147,40 +119,21 @@ class Segmenter:
         rows = self._vocabularies.source.encode([text.replace(GAP, Kind.NAME.value[0]).strip() for text in texts])
         return list(map(len, rows))
 
-    def _copy(self, segment: Segment) -> list[str | Span]:
-        first, *rest = self._punctuate(segment.text).split(GAP)
-        return [first, *(item for pair in zip(segment.spans, rest, strict=True) for item in pair)]
-
-    def _punctuate(self, text: str) -> str:
-        if is_cjk(self._target):
-            return text if re.search(r"[0-9]|\.\.", text) else text.translate(_TO_CJK)
-        return text.translate(_FROM_CJK)
-
     def _is_unknown(self, word: str) -> bool:
         """Whether the vocabulary can only spell the word out, so that the model would garble it."""
         return min(self._measure([word, word.lower()])) >= max(3, len(word) * 0.55)
-
-    def _lower_first(self, text: str) -> str:
-        """The model capitalises a clause as if it were a sentence. Names stay as they are."""
-        word = re.match(r"[^\W\d_]*", text)[0]  # type: ignore[index]
-        known = word != "I" and WORD_START + word.lower() in self._target_pieces and word[1:] == word[1:].lower()
-        return text[0].lower() + text[1:] if known else text
-
-    @cached_property
-    def _target_pieces(self) -> set[str]:
-        return set(self._vocabularies.target.pieces)
 
 
 def _peel_marks(text: str, spans: list[Span]) -> Segment:
     """Take marks off the ends. Tags stay if others stand inside, since all must then be placed together."""
     for peeled in (lambda span: span.kind is Kind.MARK, lambda span: span.kind is Kind.MARK and not _is_tag(span)):
-        first, last, inner = 0, len(spans), text
-        while first < last and inner.startswith(GAP) and peeled(spans[first]):
-            first, inner = first + 1, inner[1:].lstrip()
-        while first < last and inner.endswith(GAP) and peeled(spans[last - 1]):
-            last, inner = last - 1, inner[:-1].rstrip()
+        leading, trailing = len(text) - len(text.lstrip(GAP + " ")), len(text.rstrip(GAP + " "))
+        first = len(list(takewhile(peeled, spans[: text.count(GAP, 0, leading)])))
+        after = len(list(takewhile(peeled, spans[first:][::-1][: text.count(GAP, trailing)])))
+        last = len(spans) - after
         if not any(map(_is_tag, spans[first:last])):
             break
+    inner = text.split(GAP, first)[-1].rsplit(GAP, after)[0].strip()
     return Segment(inner, spans[first:last], before=spans[:first], after=spans[last:])
 
 

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
-
-import regex
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from nmtx.text import numbers
 from nmtx.text.glossary import Glossary
-from nmtx.text.languages import CJK_PUNCTUATION, HAN, KANA, counts_in_myriads, is_cjk
+from nmtx.text.languages import CJK_PUNCTUATION, HAN, KANA, counts_in_myriads, is_cjk, is_latin
 from nmtx.text.normalize import Normalizer
 from nmtx.text.tokens import Kind
+
+if TYPE_CHECKING:
+    import regex
 
 GAP = "\ufdee"  # Stands where a span was cut out. A noncharacter, as the placeholders are.
 
@@ -20,6 +22,9 @@ class Span(NamedTuple):
     source: str
     target: str  # What the translation gets.
     ordered: bool = False  # Keeps its order among its kind, as tags and `%s` must.
+
+
+Found = tuple[int, int, Span]  # With its start and end.
 
 
 class Masked(NamedTuple):
@@ -54,16 +59,14 @@ _MARKS = [
     r"[0-9#*]\ufe0f?\u20e3|(?![°℃℉№])[\p{So}\p{Co}\p{Extended_Pictographic}\ufdd0-\ufdef]"
     r"[\ufe0e\ufe0f\u200d\p{Emoji_Modifier}\U000e0020-\U000e007f]*+",
 ]
-_VERBATIM = regex.compile(
-    f"(?P<named>{'|'.join(_NAMES)})|(?P<positional>{_POSITIONAL})|(?P<mark>(?:{'|'.join(_MARKS)})++)"
-)
-# Most lines hold none of these characters, and then skip the search above.
+# Most lines hold none of these characters, and then skip the search for those above.
 _MAY_BE_VERBATIM = re.compile(
     r"[`/\\@{%$_<\[&\xa6-\xae\u2030-\u2bff\u3030\u303d\u3200-\u33ff\ue000-\uf8ff\ufdd0-\ufdef\uffe4-\ufffd"
     r"\U00010000-\U0001ffff\U000f0000-\U0010ffff]|\.[A-Za-z]|--|mailto:|www\."
 )
 
 _GROUPED = r"[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])"
+_NOT_LATIN = r"[^\W\0-\u036f\u1e00-\u218f]"
 _LETTER = rf"[^\W\d_{HAN}{KANA}]"
 
 
@@ -86,30 +89,24 @@ class SpanFinder:
     def mask(self, line: str, all_numbers: bool = False) -> Masked:
         """`all_numbers` also takes those that are usually the model's to translate."""
         # Verbatim spans come out first, since normalising must not touch them.
-        text, spans = _cut(line, [], _verbatim(line)) if _MAY_BE_VERBATIM.search(line) else (line, [])
+        text, spans = _cut(line, [], self._verbatim_or_terms(line)) if _MAY_BE_VERBATIM.search(line) else (line, [])
         normal = self._normalize(text)
         if normal != text and _MAY_BE_VERBATIM.search(normal):  # They may have been typed full-width.
             normal, spans = _cut(normal, spans, _verbatim(normal, between=GAP))
         if self._glossary:
-            terms = self._glossary.find(normal)
-            found = [(start, end, Span(Kind.TERM, normal[start:end], term)) for start, end, term in terms]
-            normal, spans = _cut(normal, spans, found)
+            normal, spans = _cut(normal, spans, self._terms(normal))
         if self._words.search(normal):
             return _cut(normal, spans, self._numbers_and_names(normal, all_numbers))
         return Masked(normal, spans)
 
-    def _numbers_and_names(self, text: str, all_numbers: bool) -> Iterator[tuple[int, int, Span]]:
+    def _numbers_and_names(self, text: str, all_numbers: bool) -> Iterator[Found]:
         for match in self._words.finditer(text):
             found = target = match[0]
             kind = Kind.NAME if match.lastgroup in ("name", "word", "date") else Kind.NUMBER
-            if match.lastgroup == "myriad":
-                sign, number = match["sign"], found.lstrip("-−")
-                value = numbers.myriad_value(number)
-                if value < 10**4 and len(number) == 2 and not number[0].isascii():
+            if match.lastgroup == "scaled":
+                if re.fullmatch("[^0-9][百千]", found):
                     continue  # 三百 is a word that the model knows.
-                target = sign + numbers.write(value, self._target_language)
-            elif match.lastgroup == "scaled":
-                target = numbers.write(numbers.scaled_value(found), self._target_language)
+                target = self._by_value(match["sign"], match["start"], match["end"])
             elif match.lastgroup == "word":
                 if not (self._is_unknown and self._is_unknown(found)):
                     continue
@@ -121,16 +118,42 @@ class SpanFinder:
                 target = numbers.write_clock(found)
             yield match.start(), match.end(), Span(kind, found, target)
 
+    def _by_value(self, sign: str, start: str | None, end: str) -> str:
+        value = numbers.scaled_value(end) if end.isascii() else numbers.myriad_value(end)
+        values = [numbers.range_start(start, end, value), value] if start else [value]
+        over = "+" if re.search("[多余]", end) else ""
+        return sign + "-".join(numbers.write(each, self._target_language) for each in values) + over
+
+    def _verbatim_or_terms(self, line: str) -> list[Found]:
+        """A glossary term such as `user_id` or `Acme®` wins over the verbatim spans that it covers whole."""
+        found = list(_verbatim(line))
+        if not self._glossary:
+            return found
+        inside, covered = bytearray(len(line) + 1), bytearray(len(line))
+        for start, end, _ in found:
+            inside[start + 1 : end] = b"\1" * (end - start - 1)
+        terms = []
+        for start, end, span in self._terms(line):
+            if not inside[start] and not inside[end] and _verbatim_pattern().search(span.source):
+                terms.append((start, end, span))
+                covered[start:end] = b"\1" * (end - start)
+        return sorted([*terms, *(each for each in found if not covered[each[0]])], key=lambda each: each[0])
+
+    def _terms(self, text: str) -> Iterator[Found]:
+        for start, end, term in self._glossary.find(text) if self._glossary else ():
+            yield start, end, Span(Kind.TERM, text[start:end], term)
+
 
 def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
     sign = r"(?:(?<![A-Za-z0-9%)])[-−+])?"
     patterns = []
+    if counts_in_myriads(source) != counts_in_myriads(target):
+        end = numbers.MYRIAD_NUMBER if counts_in_myriads(source) else numbers.SCALED_NUMBER
+        start = f"(?:(?P<start>{numbers.RANGE_START}){numbers.RANGE_LINK})?"
+        patterns.append(f"(?P<scaled>(?P<sign>(?:(?<![0-9A-Za-z万亿千])[-−])?){start}(?P<end>{end}))")
     if counts_in_myriads(source) and not counts_in_myriads(target):
-        patterns.append(f"(?P<myriad>(?P<sign>(?:(?<![0-9万亿千])[-−])?)(?:{numbers.MYRIAD_NUMBER}))")
         patterns.append(f"(?P<clock>{numbers.CLOCK})")
         patterns += [f"(?P<date>{numbers.DATE})"] * (target == "en")
-    if counts_in_myriads(target) and not counts_in_myriads(source):
-        patterns.append(f"(?P<scaled>{numbers.SCALED_NUMBER})")
     if is_cjk(source):
         # Any run of words in another script.
         part = f"(?:{_LETTER}|[0-9])"
@@ -139,7 +162,7 @@ def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
         digits = rf"(?:{_GROUPED}|[0-9]++)(?:[.:/-][0-9]++)*+"
     else:
         code = r"\b(?:[A-Z][A-Za-z]{0,30}+-?[0-9]|[a-z]{1,30}+[0-9]|[0-9]{1,9}+(?![AP]M\b)[A-Z])(?:\.?\w)*+"
-        foreign = f"|[{HAN}{KANA}]++" if source in ("en", "de", "fr", "es") else ""
+        foreign = f"|{_NOT_LATIN}++(?: {_NOT_LATIN}++){{0,20}}" if is_latin(source) else ""
         patterns.append(f"(?P<name>{code}{foreign})")
         if names:
             patterns.append(r"(?P<word>\b[A-ZÀ-Þ][A-Za-zÀ-ɏ]{2,40}+\b)")
@@ -148,17 +171,26 @@ def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-def _verbatim(text: str, between: str | None = None) -> Iterator[tuple[int, int, Span]]:
+@cache
+def _verbatim_pattern() -> "regex.Pattern[str]":
+    """Compiled on first use, since that takes a tenth of a one-line command's time."""
+    import regex
+
+    names, marks = "|".join(_NAMES), "|".join(_MARKS)
+    return regex.compile(f"(?P<named>{names})|(?P<positional>{_POSITIONAL})|(?P<mark>(?:{marks})++)")
+
+
+def _verbatim(text: str, between: str | None = None) -> Iterator[Found]:
     offset = 0
     for part in text.split(between) if between else [text]:
-        for match in _VERBATIM.finditer(part):
+        for match in _verbatim_pattern().finditer(part):
             kind = Kind.MARK if match["mark"] else Kind.NAME
             span = Span(kind, match[0], match[0], ordered=match["named"] is None)
             yield offset + match.start(), offset + match.end(), span
         offset += len(part) + 1
 
 
-def _cut(text: str, spans: list[Span], found: Iterable[tuple[int, int, Span]]) -> Masked:
+def _cut(text: str, spans: list[Span], found: Iterable[Found]) -> Masked:
     """Replace what was found with gaps, among the gaps that `spans` already have."""
     earlier, merged, kept, place = iter(spans), [], [], 0
     for start, end, span in found:

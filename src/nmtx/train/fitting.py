@@ -35,8 +35,8 @@ def fit(
     started: float,
 ) -> bool:
     """False if a signal stopped it."""
-    torch.set_num_threads(hardware.threads)
     plan, corpus = opened.run.plan, Corpus(opened.corpus)
+    torch.set_num_threads(hardware.cores // hardware.side_by_side(plan.recipe.micro_batches))
     lexicon = Lexicon.learn(corpus)
     torch.manual_seed(settings.seed)
     if settings.start_from:
@@ -45,7 +45,8 @@ def fit(
         model = Transformer(plan.network, plan.recipe.dropout)
         initialize(model, corpus, lexicon)
     stepper = Stepper(model, plan.recipe, hardware, settings.seed)
-    schedule = Schedule(plan, corpus.manifest.epoch_tokens, closing_seconds(plan, corpus.manifest, hardware.power()))
+    closing = hardware.share(closing_seconds(plan, corpus.manifest, hardware.power()))
+    schedule = Schedule(plan, corpus.manifest.epoch_tokens, closing)
     validator = Validator(corpus, opened.description, plan.valid_pairs, stepper.threads)
     loop = Loop(model, stepper, schedule, validator, folder, hardware, reporter, started)
     progress = loop.progress

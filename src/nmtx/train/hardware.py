@@ -1,6 +1,5 @@
 """The device that trains, and the other processes that train with this one under torchrun."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as distributed
 
-from nmtx.machine import usable_cores
+from nmtx.machine import torchrun_place, usable_cores
 from nmtx.model.devices import choose_device
 from nmtx.train.plan import Power
 
@@ -32,15 +31,12 @@ class Hardware:
         """Whether this is the one process that writes files and messages."""
         return self.rank == 0
 
-    @property
-    def pairs_threads(self) -> bool:
-        """Our matrices are small, so two micro-batches side by side beat one spread over the cores."""
-        return self.device.type == "cpu" and self.processes == 1 and self.cores > 1
+    def side_by_side(self, micro_batches: int) -> int:
+        """Our matrices are small, so two micro-batches in two threads beat one spread over the cores.
 
-    @property
-    def threads(self) -> int:
-        """For one torch operation."""
-        return self.cores // 2 if self.pairs_threads else self.cores
+        Threads add to the gradient in either order, which gives the same bits only for two.
+        """
+        return 2 if micro_batches == 2 and self.device.type == "cpu" and self.processes == 1 and self.cores > 1 else 1
 
     @property
     def bfloat16(self) -> bool:
@@ -77,8 +73,9 @@ class Hardware:
 
 @contextmanager
 def claim_hardware(device_name: str) -> Iterator[Hardware]:
-    device = choose_device(device_name, int(os.environ.get("LOCAL_RANK", 0)))
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
+    place = torchrun_place()
+    device = choose_device(device_name, place.local_rank)
+    if place.processes == 1:
         yield Hardware(device, usable_cores())
         return
     if device.type == "cuda":
@@ -87,7 +84,7 @@ def claim_hardware(device_name: str) -> Iterator[Hardware]:
     try:
         # The others wait on this group while the leader prepares the corpus, which can take hours.
         control = distributed.new_group(backend="gloo", timeout=timedelta(days=1))
-        cores = max(1, usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
-        yield Hardware(device, cores, distributed.get_rank(), distributed.get_world_size(), control)
+        cores = max(1, usable_cores() // place.local_processes)
+        yield Hardware(device, cores, place.rank, place.processes, control)
     finally:
         distributed.destroy_process_group()

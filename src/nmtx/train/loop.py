@@ -72,13 +72,16 @@ class Loop:
                 stopped = self._synchronize(stop)
                 if progress.seconds - self._reported_at >= self._report_seconds:
                     self._report()
-                if schedule.validation_is_due(progress) or schedule.is_over(progress):
+                if schedule.is_over(progress):
+                    break
+                if schedule.validation_is_due(progress):
                     self._validate()
-                    if not schedule.is_over(progress):
-                        self._save()
+                    self._save()
                 elif progress.seconds - self._saved_at >= self._checkpoint_seconds:
                     self._save()
-            if schedule.is_over(progress):
+            if schedule.is_over(progress):  # Perhaps with no step, if resuming used up the last seconds.
+                if not progress.history or progress.history[-1].step != progress.step:
+                    self._validate()
                 self._write_best()
                 return True
             self._save()
@@ -130,10 +133,11 @@ class Loop:
 
     def _validate(self) -> None:
         progress, quality = self.progress, self._measure()
+        is_best = quality.beats([progress.before, *progress.history] if progress.before else progress.history)
         self.schedule.record(progress, quality)
         if progress.stalled_at == progress.step and not self.schedule.is_over(progress):
             self.reporter.note("Validation has stopped improving: cooling down, to stop early.")
-        if quality.beats(progress.best):
+        if is_best:
             progress.best = quality
             self._best.copy_(self.stepper.optimizer.weights)
             self._write_weights()

@@ -9,12 +9,13 @@ from nmtx.data import corpus as corpus_files
 from nmtx.data.corpus import Corpus
 from nmtx.data.prepare import prepare
 from nmtx.data.raw import RawCorpus
+from nmtx.data.settings import SubwordSettings
 from nmtx.errors import NmtxError
 from nmtx.files import write_atomically
 from nmtx.store import Description, StoredModel
 from nmtx.train.plan import Plan, Power, make_plan
 from nmtx.train.report import Reporter
-from nmtx.train.run_folder import SETTINGS, Request, Run, RunFolder
+from nmtx.train.run_folder import CORPUS, SETTINGS, Request, Run, RunFolder
 from nmtx.train.settings import NetworkSettings, Settings
 
 
@@ -38,6 +39,9 @@ class Opening:
             start_from=parent.digest() if parent else None,
             **settings.model_dump(include={"seed", "network", "budget", "recipe"}),
         )
+        # A stopped command resumes even if it says `--overwrite`, as when a scheduler runs it again.
+        if self._earlier and overwrite and self._earlier.request != self._request:
+            self._earlier = None
         if self._earlier:
             folder.require_same(self._earlier, self._request)
 
@@ -54,6 +58,13 @@ class Opening:
         corpus = _prepared(self._data, folder if earlier else None, self._scratch, reporter)
         network = parent.description.network if parent else None
         run = earlier or Run(request=self._request, plan=make_plan(self._settings, corpus, power, network))
+        if run.plan.recipe.micro_batches < power.processes:
+            raise NmtxError(
+                f"the run has {run.plan.recipe.micro_batches} micro-batches a step, for {power.processes} processes.",
+                "use fewer processes, or start a new run with as many `recipe.micro_batches`.",
+            )
+        if parent:
+            parent.load()  # Damaged weights must show before anything is replaced.
         if not earlier:
             folder.begin(run)
         if (corpus.folder / corpus_files.REPORT).exists():
@@ -84,13 +95,17 @@ def _parent_model(settings: Settings, folder: RunFolder) -> StoredModel | None:
 
 
 def _read_data(settings: Settings, parent: StoredModel | None, scratch: Path) -> RawCorpus | Corpus:
+    if settings.subwords != SubwordSettings() and (parent or settings.prepared):
+        raise NmtxError("a prepared corpus or a `--from` model has its own subwords.", "leave out `subwords`.")
     if not settings.prepared:
         inherited = (parent.description.languages, parent.vocabularies) if parent else None
         return RawCorpus.read(settings.with_preset_subwords(), scratch, inherited)
-    if settings.valid or settings.languages:
+    if settings.prepared.resolve() == (scratch.parent / CORPUS).resolve():
+        raise NmtxError(f"{settings.prepared} is where training keeps its own copy.", "name another `-o`.")
+    if settings.corpora or settings.valid or settings.languages:
         raise NmtxError(
-            f"{settings.prepared} is prepared, so its validation set and languages are fixed.",
-            "give `--valid` and `--langs` to `nmtx prep`, not to `nmtx train`.",
+            f"{settings.prepared} is prepared, so its text, validation set and languages are fixed.",
+            "give `corpora`, `--valid` and `--langs` to `nmtx prep`, not to `nmtx train`.",
         )
     corpus = Corpus(settings.prepared)
     if parent and corpus.vocabularies != parent.vocabularies:
@@ -128,7 +143,9 @@ def _describe(corpus: Corpus, plan: Plan, parent: StoredModel | None) -> Descrip
 
 def _reproducing(settings: Settings, plan: Plan) -> str:
     """A `--config` file with every choice that nmtx made written out."""
-    chosen = {"budget": plan.budget.model_dump(), "recipe": plan.recipe.model_dump()}
+    # Written out, the limit on epochs that follows from a time would turn early stopping off.
+    budget = plan.budget.model_dump(include={"time"} if plan.stops_early else None)
+    chosen = {"budget": budget, "recipe": plan.recipe.model_dump()}
     if not settings.start_from:
         sizes = plan.network.model_dump(include=set(type(settings.network).model_fields))
         chosen["network"] = {**sizes, "preset": settings.network.preset}

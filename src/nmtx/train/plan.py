@@ -156,7 +156,7 @@ def _choose_network(settings: Settings, corpus: Corpus, work: _Work) -> ModelCon
         for larger in _LADDER[1:]:
             network = ModelConfig(**larger, **fixed)
             layers = network.multiplications - network.target_vocabulary * network.d_model
-            enough_data = layers <= 1e6 or layers <= 5000 * manifest.tokens**0.5
+            enough_data = layers <= 1e6 or layers <= 6000 * manifest.tokens**0.5
             if not enough_data or work.tokens(network) < 0.75 * layers * (layers / 2e6) ** 0.5:
                 break
             shape = larger

@@ -1,6 +1,7 @@
 """How far a run has come, and what follows from that: the learning rate, when to validate, when to stop."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -9,6 +10,7 @@ from nmtx.data.batches import Position
 from nmtx.train.plan import Plan
 
 _WARMUP, _DECAY = 0.05, 0.7  # Shares of the budget.
+_BLEU_NOISE = 0.5
 _PATIENCE = 4  # Validations.
 _COOLDOWN = 0.2  # Of the steps so far.
 
@@ -18,9 +20,10 @@ class Quality(BaseModel):
     loss: float
     bleu: float
 
-    def beats(self, earlier: "Quality | None") -> bool:
-        """BLEU on a few hundred lines is noisy, so later weights win unless both measures are worse."""
-        return earlier is None or self.bleu >= earlier.bleu or self.loss <= earlier.loss
+    def beats(self, earlier: Sequence["Quality"]) -> bool:
+        """BLEU on a few hundred lines is noisy, so later weights win if it is near the best, or on loss."""
+        near_best = all(self.bleu >= each.bleu - _BLEU_NOISE for each in earlier)
+        return near_best or all(self.loss <= each.loss for each in earlier)
 
 
 class Progress(BaseModel):
@@ -64,7 +67,7 @@ class Schedule:
         """The next step's learning rate, as a share of the peak."""
         step, warmup = progress.step + 1, self.plan.recipe.warmup_steps
         if self.plan.recipe.optimizer == "adam":
-            return min(step / warmup, math.sqrt(warmup / step))  # Equation 3 of the paper.
+            return min(step / warmup, math.sqrt(warmup / step)) * self._cooling(progress)  # Equation 3 of the paper.
         fraction = self.fraction(progress)
         rising = max(step / warmup, fraction / _WARMUP)
         return min(1.0, rising, (1 - fraction) / _DECAY) * self._cooling(progress)

@@ -12,6 +12,7 @@ from nmtx.errors import NmtxError
 from nmtx.files import write_atomically
 from nmtx.folders import refuse_foreign
 from nmtx.schema import Strict, check_format, holds_keys, read_yaml
+from nmtx.tensors import read_tensors
 from nmtx.train.plan import Plan
 from nmtx.train.settings import Budget, NetworkSettings, RecipeSettings
 
@@ -60,11 +61,15 @@ class RunFolder:
         self.checkpoint, self.corpus = path / CHECKPOINT, path / CORPUS
 
     def earlier_run(self, overwrite: bool) -> Run | None:
-        """The run that the folder holds, unless it is to be replaced."""
+        """The run that the folder holds. With `overwrite`, only one that could go on from its checkpoint."""
         if not self._is_ours():
             refuse_foreign(self.path, (*_FILES, RUN, CORPUS))
             return None
         if overwrite:
+            with suppress(NmtxError, OSError):
+                read_tensors(self.checkpoint, "")
+                run = self.earlier_run(overwrite=False)
+                return None if run and run.finished else run
             return None
         if not (self.path / RUN).exists():
             raise NmtxError(f"{self.path} already holds a model.", _START_AGAIN)

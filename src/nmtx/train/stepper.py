@@ -43,7 +43,7 @@ class Stepper:
         self._masks = MaskSupply(recipe.dropout, seed)
         self._objective: nn.Module = _Objective(model, recipe.label_smoothing)
         self._splits = 1  # Of each micro-batch. Doubles when the device runs out of memory.
-        self.threads = ThreadPoolExecutor(2) if hardware.pairs_threads else None
+        self.threads = ThreadPoolExecutor(2) if hardware.side_by_side(recipe.micro_batches) == 2 else None
         if hardware.device.type == "cpu":
             self._masks.install(model)
         if hardware.processes > 1:
@@ -72,7 +72,6 @@ class Stepper:
             partial(self._backward, part, scale, f"{self._seed} {step} {index}", last=number == len(parts))
             for number, (part, index) in enumerate(parts, start=1)
         ]
-        # Threads add to the gradient in either order. That gives the same bits only for two of them.
         losses = self._run_all(jobs) if len(jobs) == 2 else [job() for job in jobs]
         return torch.stack(losses).sum()
 
@@ -86,7 +85,12 @@ class Stepper:
         with ddp.no_sync() if ddp and not last else nullcontext():
             with torch.autocast("cuda", torch.bfloat16) if self._hardware.bfloat16 else nullcontext():
                 loss = self._objective(self._upload(batch.source), self._upload(batch.target)) * scale
-            loss.backward()
+            try:
+                loss.backward()
+            except torch.OutOfMemoryError:
+                if ddp and last:  # The others have begun to exchange gradients, so we cannot go back alone.
+                    raise NmtxError("the GPU ran out of memory.", "raise `recipe.micro_batches`.") from None
+                raise
         return loss.detach()
 
     def _upload(self, table: Ints) -> Tensor:

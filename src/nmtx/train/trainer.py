@@ -1,13 +1,12 @@
 """`nmtx train` from end to end."""
 
-import os
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
 from nmtx.files import scratch_folder
 from nmtx.folders import claimed
-from nmtx.machine import Device, keep_freed_memory
+from nmtx.machine import Device, keep_freed_memory, torchrun_place
 from nmtx.train.opening import Opening
 from nmtx.train.report import Reporter, Silence
 from nmtx.train.run_folder import RunFolder
@@ -24,9 +23,9 @@ def train(
 ) -> None:
     """Raises KeyboardInterrupt, once everything is saved, if a signal stopped it."""
     started = time.monotonic() if started is None else started
-    leads = "WORLD_SIZE" not in os.environ or os.environ.get("RANK", "0") == "0"
+    leads = torchrun_place().rank == 0
     reporter = reporter if reporter and leads else Silence()
-    folder, opening = RunFolder(output), None
+    folder, opening, opened = RunFolder(output), None, None
     with ExitStack() as stack:
         if leads:
             stack.enter_context(claimed(output))
@@ -38,7 +37,10 @@ def train(
             from nmtx.train.hardware import claim_hardware
 
             hardware = stack.enter_context(claim_hardware(device))
-            opened = hardware.share(opening.open(hardware.power(), reporter) if opening else None)
+            try:
+                opened = opening.open(hardware.power(), reporter) if opening else None
+            finally:
+                opened = hardware.share(opened)  # After the leader's error, the others end quietly.
         if opened is None:
             return
         keep_freed_memory()
