@@ -18,9 +18,9 @@ CASES = {
     "10-epochs": ("tatoeba", "zh", "en", None, ["--epochs", "10"]),
     "default": ("tatoeba", "zh", "en", None, []),
     "multi30k": ("multi30k", "en", "de", None, ["--time", "30m"]),
-    "en-zh": ("tatoeba", "en", "zh", None, ["--time", "90s"]),
+    "en-zh": ("tatoeba", "en", "zh", None, ["--time", "1m"]),
     "500-pairs": ("tatoeba", "zh", "en", 500, ["--time", "10m"]),
-    "starter": ("tatoeba", "zh", "en", None, ["--time", "3m"]),  # With starter/*: 238,000 pairs.
+    "starter": ("tatoeba", "zh", "en", None, ["--time", "2m"]),  # With starter/*: 238,000 pairs.
 }
 
 

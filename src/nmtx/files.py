@@ -1,7 +1,6 @@
 """Writing files so that a failure half way loses nothing."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ PARTIAL = ".nmtx-partial-"
 
 def partial_path(folder: Path) -> Path:
     """A fresh name in `folder` for unfinished work, which `remove_partials` knows as ours."""
-    return folder / f"{PARTIAL}{secrets.token_hex(6)}"
+    return folder / f"{PARTIAL}{os.urandom(6).hex()}"
 
 
 @contextmanager

@@ -1,9 +1,7 @@
 """What this process may use: cores, memory allocation and a GPU. Nothing here imports torch."""
 
-import ctypes
 import math
 import os
-import platform
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -52,6 +50,9 @@ def cpu_quota(root: Path, membership: Path) -> float:
 
 def keep_freed_memory() -> None:
     """Stop glibc from returning each freed tensor to the kernel, only to fault it in again."""
+    import ctypes
+    import platform
+
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # From malloc.h.
         libc = ctypes.CDLL(None)
@@ -62,6 +63,8 @@ def keep_freed_memory() -> None:
 
 def has_cuda_gpu() -> bool:
     """Ask the driver, which takes far less time than importing torch."""
+    import ctypes
+
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:

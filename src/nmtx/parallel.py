@@ -1,12 +1,11 @@
 """Spreading chunks of work over the cores, in order and in bounded memory."""
 
-import multiprocessing
 import os
 import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from nmtx.machine import usable_cores
@@ -18,6 +17,9 @@ _CHUNKS_WORTH_PROCESSES = 4
 def workers(chunks: int) -> Executor:
     if chunks < _CHUNKS_WORTH_PROCESSES:
         return ThreadPoolExecutor(usable_cores())
+    import multiprocessing  # Only now: it would add a tenth to a small job.
+    from concurrent.futures import ProcessPoolExecutor
+
     context = multiprocessing.get_context("spawn")
     return ProcessPoolExecutor(min(usable_cores(), chunks), context, initializer=_follow_parent)
 
@@ -36,6 +38,8 @@ def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, .
 
 def _follow_parent() -> None:
     """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+    import multiprocessing
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if parent := multiprocessing.parent_process():
 

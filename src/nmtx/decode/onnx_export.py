@@ -13,8 +13,8 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
 import torch
+from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from nmtx.decode.calibrate import Range, measure_ranges
