@@ -32,7 +32,7 @@ def engines():
 
 def test_a_wide_beam_equals_exhaustive_search():
     network = random_network(target_vocabulary=FIRST_ORDINARY + 3)
-    rows = [[21, 22, 23], [30], [25, 24]]
+    rows = [[31, 32, 33], [30], [25, 24]]
     every = [list(t) for n in (1, 2, 3) for t in itertools.product(range(FIRST_ORDINARY, FIRST_ORDINARY + 3), repeat=n)]
     for row, found in zip(rows, search(TorchEngine(network), rows, beam=len(every), longest=3), strict=True):
         expected = sorted(((mean_log_probability(network, row, tokens), tokens) for tokens in every), reverse=True)
@@ -42,8 +42,8 @@ def test_a_wide_beam_equals_exhaustive_search():
 
 def test_a_beam_of_one_is_greedy():
     network = random_network()
-    ((found,),) = search(TorchEngine(network), [[21, 22]], beam=1, longest=3)
-    scores = network(torch.tensor([[21, 22]]), torch.tensor([[START, *found.tokens]]))[0, :-1]
+    ((found,),) = search(TorchEngine(network), [[31, 32]], beam=1, longest=3)
+    scores = network(torch.tensor([[31, 32]]), torch.tensor([[START, *found.tokens]]))[0, :-1]
     assert found.tokens == (scores[:, FIRST_ORDINARY:].argmax(dim=1) + FIRST_ORDINARY).tolist()
 
 
@@ -77,7 +77,7 @@ def test_each_placeholder_arrives_once_even_from_an_untrained_model(engines, row
 
 def test_loops_are_stopped(engines):
     """An untrained model with tied embeddings repeats its input token for ever."""
-    ((found,),) = search(engines["torch"], [[21, 22]], beam=1, longest=60)
+    ((found,),) = search(engines["torch"], [[31, 32]], beam=1, longest=60)
     text = "".join(map(chr, found.tokens))
     assert len(text) > 5
     assert not any(text[i : i + n] * 5 in text for n in (1, 2, 3) for i in range(len(text) - n))

@@ -81,6 +81,7 @@ def test_lines_without_words_are_copied(translator, line):
         ("我有3847本书。", "I have 3847 books."),
         ("我有2万本书。", "I have 20,000 books."),
         ("- “她喜欢猫。”", '- "She likes cats."'),
+        ("她喜欢猫……", "She likes cats……"),
         ("她喜欢Python。", "She likes Python."),
         ("<b>她喜欢猫。</b>他喜欢狗。😀", "<b>She likes cats.</b> He likes dogs. 😀"),
         ("她喜欢猫。我有三本书。你喜欢咖啡吗？", "She likes cats. I have three books. Do you like coffee?"),
@@ -112,10 +113,10 @@ def test_unseen_characters_give_no_unknown_token(translator):
 
 
 def test_a_glossary_term_takes_its_place_in_the_sentence(model):
-    translator = Translator(model, glossary={"绿茶": "Longjing tea", "量子力学": "QM"})
-    assert translator.translate(["她喜欢绿茶。", "我不喜欢量子力学。"]) == [
-        "She likes Longjing tea.",
-        "I don't like QM.",
+    translator = Translator(model, glossary={"图书馆": "Harbour Library", "动物园": "zoo"})
+    assert translator.translate(["她昨天去了图书馆。", "请问动物园在哪里？"]) == [
+        "She went to the Harbour Library yesterday.",
+        "Excuse me, where is the zoo?",
     ]
 
 

@@ -18,6 +18,7 @@ from nmtx.text.tokens import FIRST_ORDINARY, Kind
 
 SHARE = 0.08  # Of pairs, drawn afresh in each epoch.
 _UNPUNCTUATED = 0.04  # Of pairs. People often type no full stop, where a corpus always has one.
+_CARRIES_ON = re.compile(f"[^\\W{UNSPACED}]|['’](?!s)\\w")  # "don" is no word in "don't", but "Tom" is in "Tom's".
 _FUNCTION_WORDS = 50  # The commonest pieces, which no term stands in for.
 _ARTICLE = re.compile("▁(?:the|an?|d(?:er|ie|as|e[mns])|ein(?:e[mnrs]?)?|l[ea]s?|une?|el|los|una)", re.IGNORECASE)
 _NUMERAL = re.compile(
@@ -112,14 +113,12 @@ class _Words:
     """What part each piece plays in a word or a sentence."""
 
     def __init__(self, subwords: Subwords) -> None:
-        start, carry_on = (
-            re.compile(f"{WORD_START}\\w+|[0-9]+|[{UNSPACED}]+"),
-            re.compile(f"[^\\W{UNSPACED}]"),
-        )
+        start = re.compile(f"{WORD_START}\\w+|[0-9]+|[{UNSPACED}]+")
         self.starts = [bool(start.fullmatch(piece)) for piece in subwords.pieces]
         self.articles = {index for index, piece in enumerate(subwords.pieces) if _ARTICLE.fullmatch(piece)}
         self.stops = {index for index, piece in enumerate(subwords.pieces) if piece in (".", "。")}
-        self._carries_on = [bool(carry_on.match(piece)) for piece in subwords.pieces]
+        self._pieces = subwords.pieces
 
     def ends_word(self, row: Row, place: int) -> bool:
-        return place + 1 == len(row) or not self._carries_on[row[place + 1]]
+        following = "".join(self._pieces[piece] for piece in row[place + 1 : place + 3])
+        return not _CARRIES_ON.match(following)

@@ -23,6 +23,7 @@ RANGE_START = rf"(?:{DECIMAL}|{_DIGIT})(?=[-~–—到至]| to )"
 RANGE_LINK = "(?:[-~–—到至]| to )"
 
 DATE = "(?:[0-9]{4}年)?(?:1[0-2]|0?[1-9])月(?:[0-3]?[0-9][日号號])?"
+YEAR = "[一二][〇零一二三四五六七八九]{3}(?=年)"
 CLOCK = "[0-2]?[0-9][点點时時][0-5]?[0-9]分"
 
 _THE_MODELS = re.compile(f"1[0-2]|[0-9]|{DATE}|{CLOCK}")
@@ -101,6 +102,10 @@ def keeps_numbers(source: str, translation: str, language: str) -> bool:
         if not re.search(forms, translation, re.IGNORECASE):
             return False
     return True
+
+
+def write_year(text: str) -> str:
+    return "".join(str(_DIGITS[digit]) for digit in text)
 
 
 def write_date(text: str) -> str:

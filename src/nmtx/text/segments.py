@@ -19,6 +19,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
 _CLAUSE_MARKS = ",;:、，；："
 _BULLET = re.compile("[-–—•·*#>]+ ?")
+_TRAILING = "…~"
 _PAIRS = {"“": "”", '"': '"', "「": "」", "『": "』", "(": ")", "[": "]", "【": "】"}
 
 
@@ -29,13 +30,13 @@ class Segment:
     ids: Sequence[int] = ()  # What the model reads. A segment with no words has none, and is copied.
     before: Sequence[Span] = ()  # Marks around the whole segment, which the model need not see.
     after: Sequence[Span] = ()
-    opening: str = ""  # Likewise a bullet, and quotes or brackets around it all.
+    opening: str = ""  # Likewise a bullet, an ellipsis, and quotes or brackets around it all.
     closing: str = ""
     joint: str | None = None  # If its sentence goes on: the clause mark at the cut, or "".
 
     @property
     def is_plain(self) -> bool:
-        return not (self.spans or self.before or self.after or self.opening)
+        return not (self.spans or self.before or self.after or self.opening or self.closing)
 
 
 class Segmenter:
@@ -70,9 +71,9 @@ class Segmenter:
         return [self._unwrap(segment) for segment in segments]
 
     def _unwrap(self, segment: Segment) -> Segment:
-        """A small model garbles a sentence in quotes or after a bullet, so it never sees those."""
+        """A small model garbles a sentence in quotes, after a bullet or before an ellipsis, so it never sees those."""
         text = segment.text
-        if text[:1].isalnum() or not _LETTER.search(text):
+        if (text[:1].isalnum() and text[-1] not in _TRAILING) or not _LETTER.search(text):
             return segment
         if bullet := _BULLET.match(text):
             spaced = bullet[0].endswith(" ") or is_cjk(self._source)  # Normalising took the space away.
@@ -80,7 +81,8 @@ class Segmenter:
         first, inner = text[0], text[1:-1]
         if _PAIRS.get(first) == text[-1] and first not in inner and text[-1] not in inner:
             segment.opening, segment.closing, text = segment.opening + first, text[-1], inner
-        segment.text = text.strip()
+        inner = text.rstrip(_TRAILING)
+        segment.text, segment.closing = inner.strip(), text[len(inner) :] + segment.closing
         return segment
 
     def _with_spans(self, texts: Sequence[str], spans: Sequence[Span]) -> Iterator[Segment]:

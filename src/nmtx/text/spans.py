@@ -112,6 +112,8 @@ class SpanFinder:
                     continue
             elif numbers.is_the_models(found) and not all_numbers:
                 continue
+            elif match.lastgroup == "year":
+                target = numbers.write_year(found)
             elif match.lastgroup == "date":
                 target = numbers.write_date(found)
             elif match.lastgroup == "clock":
@@ -152,6 +154,7 @@ def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
         start = f"(?:(?P<start>{numbers.RANGE_START}){numbers.RANGE_LINK})?"
         patterns.append(f"(?P<scaled>(?P<sign>(?:(?<![0-9A-Za-z万亿千])[-−])?){start}(?P<end>{end}))")
     if counts_in_myriads(source) and not counts_in_myriads(target):
+        patterns.append(f"(?P<year>{numbers.YEAR})")
         patterns.append(f"(?P<clock>{numbers.CLOCK})")
         patterns += [f"(?P<date>{numbers.DATE})"] * (target == "en")
     if is_cjk(source):
@@ -159,7 +162,7 @@ def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
         part = f"(?:{_LETTER}|[0-9])"
         run = rf"[0-9]{{0,4}}{_LETTER}(?:{part}|[-.'&/]{part}| (?={part})|[+#]){{0,200}}(?<! )"
         patterns.append(f"(?P<name>{run})")
-        digits = rf"(?:{_GROUPED}|[0-9]++)(?:[.:/-][0-9]++)*+"
+        digits = rf"[$€£¥]?(?:{_GROUPED}|[0-9]++)(?:[.:/-][0-9]++)*+"
     else:
         code = r"\b(?:[A-Z][A-Za-z]{0,30}+-?[0-9]|[a-z]{1,30}+[0-9]|[0-9]{1,9}+(?![AP]M\b)[A-Z])(?:\.?\w)*+"
         foreign = f"|{_NOT_LATIN}++(?: {_NOT_LATIN}++){{0,20}}" if is_latin(source) else ""
