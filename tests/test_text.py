@@ -19,6 +19,8 @@ from nmtx.text.tokens import UNKNOWN
 
 CHINESE = Normalizer(language="zh", fold_width=True, simplify=True)
 ENGLISH = Normalizer(language="en", fold_width=True)
+ZH_EN = Languages(source=CHINESE, target=Normalizer(language="en"))
+EN_ZH = Languages(source=ENGLISH, target=Normalizer(language="zh"))
 VOCABULARIES = {spaced: Subwords.learn(example("train.en") + example("train.zh"), 600, spaced) for spaced in (0, 1)}
 
 
@@ -156,7 +158,7 @@ def test_every_span_has_a_gap(line):
 
 def test_the_longest_glossary_term_wins_and_words_stay_whole():
     terms = {"机器": "machine", "机器学习": "ML", "学习模型库": "zoo", "圖書": "books"}
-    glossary = Glossary.load(terms, CHINESE, "utf-8")
+    glossary = Glossary.load(terms, ZH_EN)
     assert protected("机器学习和机器，机器学习模型库的图书", glossary=glossary) == [
         "ML",
         "machine",
@@ -164,20 +166,25 @@ def test_the_longest_glossary_term_wins_and_words_stay_whole():
         "zoo",
         "books",
     ]
-    glossary = Glossary.load({"user_id": "ID", "Acme®": "ACME"}, CHINESE, "utf-8")
+    glossary = Glossary.load({"user_id": "ID", "Acme®": "ACME"}, ZH_EN)
     assert protected("Acme®的user_id在 a.org/user_id", glossary=glossary) == ["ACME", "ID", "a.org/user_id"]
-    glossary = Glossary.load({"cat": "猫", "US": "美国"}, ENGLISH, "utf-8")
+    glossary = Glossary.load({"cat": "猫", "US": "美国"}, EN_ZH)
     assert protected("Cat, category, bobcat, us, the US cat", ENGLISH, "zh", glossary) == ["猫", "美国", "猫"]
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("猫\tcat\n狗 dog\n", "line 2: found 0 tabs"), ("猫\tcat\n\n貓\tkitty\n", "line 3: .*already")],
+    [
+        ("猫\tcat\n狗 dog\n", "line 2: found 0 tabs"),
+        ("猫\tcat\n\n貓\tkitty\n", "line 3: .*already"),
+        ("猫\tcat\n狗\ta\tdog\n", "line 2: found 2 tabs"),
+        ("cat\t猫\n", "is en-zh, but the model is zh-en"),
+    ],
 )
-def test_a_bad_glossary_names_the_line(tmp_path, content, message):
+def test_a_bad_glossary_is_refused_with_its_cause(tmp_path, content, message):
     (tmp_path / "terms.tsv").write_text(content, encoding="utf-8")
     with pytest.raises(NmtxError, match=message):
-        Glossary.load(tmp_path / "terms.tsv", CHINESE, "utf-8")
+        Glossary.load(tmp_path / "terms.tsv", ZH_EN)
 
 
 @pytest.mark.parametrize(
@@ -203,11 +210,15 @@ def test_a_number_may_arrive_by_name_but_not_as_another():
     ],
 )
 def test_chinese_is_joined_without_spaces_and_with_its_own_punctuation(line, translations, expected):
-    pair = Languages(source=ENGLISH, target=Normalizer(language="zh"))
-    (segments,) = Segmenter(pair, Vocabularies(VOCABULARIES[1], VOCABULARIES[1]), 1, None).split([line])
-    assert Joiner(pair.target, VOCABULARIES[0]).join(segments, translations) == expected
+    (segments,) = Segmenter(EN_ZH, Vocabularies(VOCABULARIES[1], VOCABULARIES[1]), 1, None).split([line])
+    assert Joiner(EN_ZH.target, VOCABULARIES[0]).join(segments, translations) == expected
 
 
 @given(st.lists(st.sampled_from(["你好。", "好" * 1500, "“走吧！”", "Hi. ", "3.5"]), max_size=12).map("".join))
 def test_splitting_sentences_loses_nothing(text):
     assert "".join(split_sentences(text, "zh")).replace(" ", "") == text.replace(" ", "")
+
+
+def test_a_glossary_from_a_spreadsheet(tmp_path):
+    (tmp_path / "terms.tsv").write_bytes('"猫"\t"cat"\t\r\n\t\t\r\n狗\t dog\ta note\r\n'.encode("utf-16"))
+    assert protected("猫和狗", glossary=Glossary.load(tmp_path / "terms.tsv", ZH_EN)) == ["cat", "dog"]

@@ -115,7 +115,7 @@ def _check_fields(result: Spool, field_counts: bytearray) -> None:
     result.fields = min(usual, key=lambda count: (-usual[count], count == 1, count))
     if result.fields == 1:
         raise NmtxError(
-            f"{result.files}, line {field_counts.index(1) + 1}: found no tab between source and target.",
+            f"{result.files}, line {field_counts.index(1) + 1}: found no tab with a translation after it.",
             "give two files, one for each language, or one file whose columns are separated by tabs.",
         )
     result.odd_rows = [row for row, count in enumerate(field_counts) if count > result.fields]

@@ -52,7 +52,7 @@ class Translator:
         terms = None
         if glossary is not None:
             given = glossary if isinstance(glossary, Mapping) else Path(glossary)
-            terms = Glossary.load(given, stored.description.languages.source, encoding)
+            terms = Glossary.load(given, stored.description.languages, encoding)
         self._pipeline = Pipeline(stored.description, stored.vocabularies, terms)
         uses_torch = engine == "torch" or device in ("cuda", "mps")
         self._engine = self._torch_engine(device) if uses_torch else self._onnx_engine()

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from nmtx import limits
 from nmtx.errors import NmtxError
-from nmtx.text.languages import UNSPACED
+from nmtx.text.bitext import Languages
+from nmtx.text.languages import UNSPACED, could_be
 from nmtx.text.lines import read_lines
 from nmtx.text.normalize import Normalizer
 
@@ -22,19 +23,15 @@ class Glossary:
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # By a term's first character.
 
     @classmethod
-    def load(cls, terms: Path | Mapping[str, str], normalize: Normalizer, encoding: str) -> "Glossary":
-        glossary = cls(normalize)
-        if isinstance(terms, Mapping):
-            for term, translation in terms.items():
-                glossary._add(term, translation, f"glossary term {term[:40]!r}")
-            return glossary
-        for number, line in enumerate(read_lines(terms, encoding), start=1):
-            fields = [_unquote(field.strip()) for field in line.strip().split("\t")]
-            if fields == [""]:
-                continue
-            if len(fields) != 2:
-                raise NmtxError(f"{terms}, line {number}: found {len(fields) - 1} tabs, not one.", _FIX)
-            glossary._add(fields[0], fields[1], f"{terms}, line {number}")
+    def load(cls, terms: Path | Mapping[str, str], languages: Languages, encoding: str = "utf-8") -> "Glossary":
+        glossary = cls(languages.source)
+        for term, translation, place in _entries(terms, encoding):
+            glossary._add(term, translation, place)
+        left, right = list(glossary._terms)[:1000], list(glossary._terms.values())[:1000]
+        source, target = languages.source.language, languages.target.language
+        fits = could_be(source, left) and could_be(target, right)
+        if left and not fits and could_be(source, right) and could_be(target, left):
+            raise NmtxError(f"the glossary is {target}-{source}, but the model is {languages}.", "swap its columns.")
         return glossary
 
     def _add(self, term: str, translation: str, place: str) -> None:
@@ -67,6 +64,23 @@ class Glossary:
                 taken[start:end] = b"\1" * (end - start)
                 chosen.append((start, end, translation))
         return iter(sorted(chosen))
+
+
+def _entries(terms: Path | Mapping[str, str], encoding: str) -> Iterator[tuple[str, str, str]]:
+    """Each term, its translation, and its place for a message. A file may have further columns, such as notes."""
+    if isinstance(terms, Mapping):
+        yield from ((term, translation, f"glossary term {term[:40]!r}") for term, translation in terms.items())
+        return
+    columns = 0
+    for number, line in enumerate(read_lines(terms, encoding), start=1):
+        if not line.strip():
+            continue
+        fields, place = line.split("\t"), f"{terms}, line {number}"
+        columns = columns or max(2, len(fields))
+        # A tab inside a term would otherwise cut its translation short.
+        if len(fields) < 2 or any(field.strip() for field in fields[columns:]):
+            raise NmtxError(f"{place}: found {len(fields) - 1} tabs, not {columns - 1}.", _FIX)
+        yield _unquote(fields[0].strip()), _unquote(fields[1].strip()), place
 
 
 def _is_edge(text: str, place: int) -> bool:
