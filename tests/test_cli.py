@@ -59,6 +59,10 @@ def test_reverse_swaps_validation_too(tmp_path):
     assert (tmp_path / "valid.txt").read_bytes().splitlines()[0].isascii()
 
 
+def test_input_in_the_wrong_language_is_pointed_out(model):
+    assert "does not look like zh" in nmtx("translate", "-m", model, "--text", "She likes green tea.").stderr
+
+
 def test_json_has_source_translation_score_and_n_best(model):
     done = nmtx("translate", "-m", model, "--json", "--n-best", "2", text="她喜欢猫。\u2028\n\n")
     first, blank = map(json.loads, done.stdout.splitlines())

@@ -32,7 +32,7 @@ def engines():
 
 def test_a_wide_beam_equals_exhaustive_search():
     network = random_network(target_vocabulary=FIRST_ORDINARY + 3)
-    rows = [[31, 32, 33], [30], [25, 24]]
+    rows = [[31, 32, 31], [30, 30], [25, 24, 24, 26]]  # With repeats, so that the output may repeat too.
     every = [list(t) for n in (1, 2, 3) for t in itertools.product(range(FIRST_ORDINARY, FIRST_ORDINARY + 3), repeat=n)]
     for row, found in zip(rows, search(TorchEngine(network), rows, beam=len(every), longest=3), strict=True):
         expected = sorted(((mean_log_probability(network, row, tokens), tokens) for tokens in every), reverse=True)
@@ -42,8 +42,8 @@ def test_a_wide_beam_equals_exhaustive_search():
 
 def test_a_beam_of_one_is_greedy():
     network = random_network()
-    ((found,),) = search(TorchEngine(network), [[31, 32]], beam=1, longest=3)
-    scores = network(torch.tensor([[31, 32]]), torch.tensor([[START, *found.tokens]]))[0, :-1]
+    ((found,),) = search(TorchEngine(network), [[31, 31]], beam=1, longest=3)
+    scores = network(torch.tensor([[31, 31]]), torch.tensor([[START, *found.tokens]]))[0, :-1]
     assert found.tokens == (scores[:, FIRST_ORDINARY:].argmax(dim=1) + FIRST_ORDINARY).tolist()
 
 

@@ -102,6 +102,7 @@ def test_more_characters_than_the_vocabulary_holds_fall_back_to_bytes():
             ["200,000-300,000", "30,000-50,000", "3,000-5,000", "5,000-10,000"],
         ),
         ("二〇二四年花了$100", ["2024", "$100"]),
+        ("有1 500本，-5℃到10℃", ["1 500", "-5℃", "10℃"]),
         ("周五千万别迟到，这三千万不要忘", []),
         ("千万别去，万一有两三千人，三百个，百分之五", []),
         ("请访问 https://example.org/a_b?x=1 。", ["https://example.org/a_b?x=1"]),
@@ -123,7 +124,8 @@ def test_spans_in_chinese(line, spans):
 def test_spans_in_english():
     line = "The A380 costs $2.5 million, or 1,200.50 a day, for 3 of us [sic], 100% sure."
     assert protected("From 2 to 3 billion, said Иван Петров", ENGLISH, "zh") == ["20亿-30亿", "Иван Петров"]
-    assert protected(line, ENGLISH, "zh") == ["A380", "250万", "1,200.50", "100%"]
+    assert protected("3 billion paid £5 for 10kg of #fun", ENGLISH, "de") == ["3000000000", "£5", "10kg", "#fun"]
+    assert protected(line, ENGLISH, "zh") == ["A380", "$250万", "1,200.50", "100%"]
 
 
 @given(st.integers(1, 99_999), st.sampled_from([("万", 10**4), ("亿", 10**8), ("千", 1000), ("百万", 10**6)]))
@@ -140,6 +142,8 @@ def test_a_value_never_changes(number, unit):
         ("45和67", "01", "en", "45 67"),
         ("45和67", "有01个", "zh", "有45 67个"),
         ("点<b>这</b>吧", "Click1 here0 now", "en", "Click <b>here</b> now"),
+        ("点**这**吧", "Click0 here1 now", "en", "Click **here** now"),
+        ("看[文档](https://a.org/x)吧", "See the0 manual1.", "en", "See the [manual](https://a.org/x)."),
         ("%s有%d个", "1 of0", "en", "%s of %d"),
         ("{a}有{b}个", 'Say "1" to0', "en", 'Say "{b}" to {a}'),
     ],
@@ -222,3 +226,9 @@ def test_splitting_sentences_loses_nothing(text):
 def test_a_glossary_from_a_spreadsheet(tmp_path):
     (tmp_path / "terms.tsv").write_bytes('"猫"\t"cat"\t\r\n\t\t\r\n狗\t dog\ta note\r\n'.encode("utf-16"))
     assert protected("猫和狗", glossary=Glossary.load(tmp_path / "terms.tsv", ZH_EN)) == ["cat", "dog"]
+
+
+def test_capitals_are_read_as_the_corpus_writes():
+    segmenter = Segmenter(EN_ZH, Vocabularies(VOCABULARIES[1], VOCABULARIES[1]), 1, None)
+    shouted, plain = segmenter.split(["SHE HAS 3847 BOOKS.", "She has 3847 books."])
+    assert shouted == plain

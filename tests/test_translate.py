@@ -85,7 +85,7 @@ def test_lines_without_words_are_copied(translator, line):
         ("她喜欢Python。", "She likes Python."),
         ("<b>她喜欢猫。</b>他喜欢狗。😀", "<b>She likes cats.</b> He likes dogs. 😀"),
         ("她喜欢猫。我有三本书。你喜欢咖啡吗？", "She likes cats. I have three books. Do you like coffee?"),
-        ("她喜欢猫。\n\n他喜欢狗。", "She likes cats.\n\nHe likes dogs."),
+        ("她喜欢猫。\r\n\n他喜欢狗。", "She likes cats.\r\n\nHe likes dogs."),
     ],
 )
 def test_faithful_translations(translator, line, expected):

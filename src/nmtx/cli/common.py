@@ -33,7 +33,9 @@ Langs = Annotated[
 Reverse = Annotated[bool, typer.Option("--reverse", help="Swap source and target, as for a TSV file's columns.")]
 Config = Annotated[Path | None, typer.Option(metavar="FILE.yaml", help="Settings. Options given here win.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what nmtx wrote to the folder before.")]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of the input, such as gb18030. By default UTF-8.")]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The input's encoding, such as gb18030. By default UTF-8.")
+]
 DeviceOption = Annotated[Device, typer.Option(help="Where to run.")]
 
 

@@ -16,7 +16,7 @@ def score(
     ],
     systems: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[HYP]...", help="Translations to score. By default, standard input."),
+        typer.Argument(metavar="HYP", help="Translations to score. By default, standard input."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write a JSON list, one object a system.")] = False,
     # sacreBLEU's other tokenisers download a model, and scoring never goes to the network.

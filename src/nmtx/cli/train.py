@@ -52,12 +52,13 @@ def train(
     reverse: Reverse = False,
     config: Config = None,
     encoding: Encoding = None,
-    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="Of all randomness. By default 1.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The random seed. By default 1.")] = None,
     device: DeviceOption = "auto",
     overwrite: Overwrite = False,
 ) -> None:
-    """Train a model from two text files, a TSV file or a prepared corpus.
+    """Train a model from two text files.
 
+    SRC may also be one TSV file, or a prepared corpus.
     With no budget, it picks one from the corpus and the hardware. Run the same command again to resume.
     """
     budget = {"time": time, "epochs": epochs, "steps": steps} if time or epochs or steps else None

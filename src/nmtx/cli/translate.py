@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -55,12 +56,17 @@ def translate(
     if file and text is not None:
         raise typer.BadParameter("give a FILE or --text, not both.")
     file, encoding = file or STANDARD_INPUT, encoding or "utf-8"
+    if not file.exists() and not file.suffix and file != STANDARD_INPUT:
+        raise NmtxError(
+            f"{file} does not exist.", "check the name; to translate these words, put `--text` before them."
+        )
     check_readable(file)
     _refuse_to_replace(output, [file if text is None else None, glossary])
     translator = Translator(model, engine=engine, device=device, glossary=glossary, encoding=encoding)
     if text is None and file == STANDARD_INPUT and sys.stdin.isatty():
         say(f"Type text to translate, {'-'.join(translator.languages)}, a line at a time. Ctrl-D ends.")
-    blocks = read_blocks(file, encoding) if text is None else [split_argument(text)]
+    blocks: Iterable[list[str]] = read_blocks(file, encoding) if text is None else [split_argument(text)]
+    blocks = _checking_language(blocks, *translator.languages)
     with _open_output(output) as destination, Display() as display:
         # A bar would be drawn through the translations if they went to the same terminal.
         for lines in blocks if destination.isatty() else _with_progress(blocks, display, file):
@@ -68,6 +74,18 @@ def translate(
             rows = map(_as_json if as_json else _as_text, lines, results, [n_best] * len(lines))
             destination.write("".join(row + "\n" for row in rows).encode())
             destination.flush()
+
+
+def _checking_language(blocks: Iterable[list[str]], source: str, target: str) -> Iterator[list[str]]:
+    """Text in another script is carried over like a name, so the wrong model would otherwise just copy it."""
+    from nmtx.text.languages import HAN, could_be
+
+    for number, block in enumerate(blocks):
+        sample = [line[:200] for line in block[:100]] if number == 0 else []
+        has_words = re.search(f"[{HAN}]|(?:[a-zA-Z]+ ){{2}}", "\n".join(sample))
+        if has_words and not could_be(source, sample):
+            say(f"warning: this model translates {source} to {target}, but the input does not look like {source}.")
+        yield block
 
 
 def _as_text(source: str, choices: "Choices", n_best: int) -> str:

@@ -17,7 +17,7 @@ from nmtx.text.subwords import WORD_START, Subwords
 from nmtx.text.tokens import FIRST_ORDINARY, Kind
 
 SHARE = 0.08  # Of pairs, drawn afresh in each epoch.
-_UNPUNCTUATED = 0.04  # Of pairs. People often type no full stop, where a corpus always has one.
+_FRAGMENTS = 0.05  # Of pairs. People type lone words, or no full stop, where a corpus has only sentences.
 _CARRIES_ON = re.compile(f"[^\\W{UNSPACED}]|['’](?!s)\\w")  # "don" is no word in "don't", but "Tom" is in "Tom's".
 _FUNCTION_WORDS = 50  # The commonest pieces, which no term stands in for.
 _ARTICLE = re.compile("▁(?:the|an?|d(?:er|ie|as|e[mns])|ein(?:e[mnrs]?)?|l[ea]s?|une?|el|los|una)", re.IGNORECASE)
@@ -59,10 +59,10 @@ class Lessons:
     def apply(self, source: Ragged, target: Ragged, seed: int) -> tuple[Ragged, Ragged]:
         """The same pairs in another order, a few of them rewritten."""
         dice = random.Random(seed)
-        chosen = dice.sample(range(len(source)), round((SHARE + _UNPUNCTUATED) * len(source)))
+        chosen = dice.sample(range(len(source)), round((SHARE + _FRAGMENTS) * len(source)))
         taught = round(SHARE * len(source))
         pairs = [self._with_placeholders(source[row], target[row], dice) for row in chosen[:taught]]
-        pairs += [self._without_full_stop(source[row], target[row]) for row in chosen[taught:]]
+        pairs += [self._fragment(source[row], target[row], dice) for row in chosen[taught:]]
         rest: Ints = np.delete(np.arange(len(source)), chosen)
         array_dice = np.random.default_rng(seed)
         return (
@@ -70,7 +70,10 @@ class Lessons:
             self._resplit_target(target.take(rest) + Ragged.of([pair[1] for pair in pairs]), array_dice),
         )
 
-    def _without_full_stop(self, source: Row, target: Row) -> tuple[Row, Row]:
+    def _fragment(self, source: Row, target: Row, dice: random.Random) -> tuple[Row, Row]:
+        if dice.random() < 0.25 and (links := self._links(source, target)):
+            left, right = dice.choice(links)
+            return [source[left]], [target[right]]
         ends = source[-1] in self._source.stops and target[-1] in self._target.stops
         return (source[:-1], target[:-1]) if ends and min(len(source), len(target)) > 1 else (source, target)
 

@@ -16,12 +16,13 @@ History = tuple[int, ...]
 class Rules:
     """For one sentence."""
 
-    __slots__ = ("longest", "placeholders", "relaxed_until")
+    __slots__ = ("longest", "placeholders", "relaxed_until", "repeats")
 
     def __init__(self, source: Sequence[int], longest: int) -> None:
         """`longest` limits the translation's tokens, without its end."""
         self.placeholders = {token for token in source if END < token < FIRST_ORDINARY}
         self.longest = max(longest, len(self.placeholders))
+        self.repeats = len(set(source)) < len(source)
         # Before this length, any ordinary token that does not repeat a recent one is allowed.
         self.relaxed_until = self.longest - len(self.placeholders)
 
@@ -33,7 +34,7 @@ class Rules:
             return bool(history) and self.placeholders.issubset(history)
         if token < FIRST_ORDINARY:
             return token in self.placeholders and token not in history
-        return len(history) + len(self.owed(history)) < self.longest and not _loops((*history, token))
+        return len(history) + len(self.owed(history)) < self.longest and not _loops((*history, token), self.repeats)
 
     def filter(self, history: History, scores: dict[int, float]) -> dict[int, float]:
         """The allowed tokens among `scores`, which holds the end and what is owed. There is always one."""
@@ -42,10 +43,10 @@ class Rules:
         return {token: score for token, score in scores.items() if self.allows(history, token)}
 
 
-def _loops(tokens: History) -> bool:
-    """Whether the end has repeated itself for too long: one token five times, or a long phrase twice over."""
+def _loops(tokens: History, source_repeats: bool) -> bool:
+    """Whether the end repeats itself: one token three times, or a phrase over twice. More, if the source does."""
     for period in range(1, LONGEST_LOOP + 1):
-        run = period + 3 + (period > 1)
+        run = period + (period > 1) + (3 if source_repeats else 1)
         if len(tokens) < run + period:
             return False
         if tokens[-run:] == tokens[-run - period : -period]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -24,6 +25,7 @@ __all__ = ["Translation", "Translator"]
 EngineName = Literal["auto", "torch", "onnx"]
 # The weights that the input must pass through to repay the seconds that starting torch and CUDA take.
 _WORK_WORTH_A_GPU = 2e11
+_LINE_END = re.compile("(\r?\n)")
 _WINDOW_LINES = 8192  # Sorted by length together.
 
 
@@ -67,9 +69,11 @@ class Translator:
 
     def translate(self, lines: Iterable[str], beam: int = 4) -> list[str]:
         """One translation for each string. Line breaks inside a string are kept."""
-        parts = [text.split("\n") for text in _strings(lines)]
-        found = iter(self.n_best((line for text in parts for line in text), 1, beam))
-        return ["\n".join([next(found)[0].text for _ in text]) for text in parts]
+        texts = [_LINE_END.split(text) for text in _strings(lines)]  # Lines, with the breaks between them.
+        found = iter(self.n_best((line for parts in texts for line in parts[::2]), 1, beam))
+        for parts in texts:
+            parts[::2] = [next(found)[0].text for _ in parts[::2]]
+        return list(map("".join, texts))
 
     def n_best(self, lines: Iterable[str], n: int, beam: int = 4) -> list[list[Translation]]:
         """Up to `n` scored translations for each line, best first. The beam is widened to `n`."""

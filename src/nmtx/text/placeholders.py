@@ -12,9 +12,10 @@ from nmtx.text.tokens import PLACEHOLDERS, Kind
 _PLACEHOLDER = re.compile(f"([{PLACEHOLDERS}])")
 _SPACED_LETTER = re.compile(f"[^\\W{UNSPACED}]")
 _MARK_BEFORE_WORD = re.compile(f"(?<=[{Kind.MARK.value}])(?=\\w)")
-_OPENING_TAG = re.compile(r"(?:<[A-Za-z][^<>]*(?<!/)>|\[[a-z][^\[\]]*\]|\{\\[^{}]*[^0]\})$")
-_CLOSING_TAG = re.compile(r"</|\[/|\{\\[^{}]*0\}|\\[nNt]|&|<br")
+_OPENING_TAG = re.compile(r"(?:<[A-Za-z][^<>]*(?<!/)>|\[[a-z][^\[\]]*\]|\{\\[^{}]*[^0]\}|\[)$")
+_CLOSING_TAG = re.compile(r"</|\[/|\{\\[^{}]*0\}|\\[nNt]|&(?!amp;)|<br|\]\(")
 _JOINS_TO_NEXT = re.compile(r"(?:[\s(\[{“‘„«¿¡$€£¥#/\-–—]|[0-9]:|(?:^|\W)[a-zA-Z]?')$")
+_BOLD = "**"
 _NUMBER_ENDING = re.compile(r"(?:(st|nd|rd|th)|s|am|pm|er|e)\b")
 
 
@@ -63,10 +64,13 @@ def write(items: Iterable[str | Span], language: str) -> str:
     """Join text and spans, with the spaces that the language puts around a word."""
     parts: list[str] = []
     tail, quotes, previous = "", 0, None  # `previous` is the span just written, if no text has followed.
+    bold = False  # Markdown opens and closes it with the same mark.
     for item in items:
-        attached = previous is not None and _opens(previous)
+        attached = previous is not None and (_opens(previous) or (previous.target == _BOLD and bold))
         if isinstance(item, Span):
-            space = not attached and _needs_space_before(tail, quotes % 2 == 1, item, language)
+            closes = item.target == _BOLD and bold
+            bold ^= item.target.count(_BOLD) % 2 == 1
+            space = not (attached or closes) and _needs_space_before(tail, quotes % 2 == 1, item, language)
             text, previous = " " * space + item.target, item
         else:
             text = item.lstrip() if attached or tail.endswith(" ") else item

@@ -67,8 +67,10 @@ class Segmenter:
         if not _LETTER.search(text) and all(span.source == span.target for span in spans):
             copy = _FULL_WIDTH_WORD.sub(lambda word: unicodedata.normalize("NFKC", word[0]), line.strip())
             return [Segment("", before=[Span(Kind.MARK, copy, copy)])] if text else []
-        segments = list(self._with_spans(split_sentences(text, self._source), spans))
-        return [self._unwrap(segment) for segment in segments]
+        sentences = split_sentences(text, self._source)
+        if text.isupper():  # Few corpora are written in capitals. The vocabulary shows whether this one was.
+            sentences = [min(each, each.capitalize(), key=lambda form: self._measure([form])) for each in sentences]
+        return [self._unwrap(segment) for segment in self._with_spans(sentences, spans)]
 
     def _unwrap(self, segment: Segment) -> Segment:
         """A small model garbles a sentence in quotes, after a bullet or before an ellipsis, so it never sees those."""
@@ -140,4 +142,4 @@ def _peel_marks(text: str, spans: list[Span]) -> Segment:
 
 
 def _is_tag(span: Span) -> bool:
-    return span.kind is Kind.MARK and any(character in span.source for character in "<[{")
+    return span.kind is Kind.MARK and any(character in span.source for character in "<[]{*")

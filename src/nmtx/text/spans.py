@@ -48,13 +48,14 @@ _NAMES = [
     r"(?<![A-Za-z0-9/.])(?:(?:~|\.{1,2})?(?:/[A-Za-z_.][A-Za-z0-9_.-]*+){2,}/?|[A-Z]:\\[A-Za-z0-9_.\\-]*+)",
     r"\{\{[^{}]{1,100}\}\}|[$%#]?\{[\w.\[\]]{1,100}+(?:[!:,][^{}]{0,50})?\}|\$[A-Z_][A-Z0-9_]++",
     r"%(?:\(\w{1,100}\)|[0-9]\$)[-+#0-9.]{0,8}l{0,2}[a-zA-Z@]",
-    r"(?<![A-Za-z0-9])(?:@[A-Za-z_][A-Za-z0-9_]*+|--[a-z][a-z0-9-]*+(?<!\w--[a-z]+))",
+    r"(?<![A-Za-z0-9])(?:[@#][A-Za-z_][A-Za-z0-9_]*+|--[a-z][a-z0-9-]*+(?<!\w--[a-z]+))",
     r"(?<![A-Za-z0-9_])(?=[A-Za-z0-9]*+_)(?=_*+[A-Za-z0-9])[A-Za-z0-9_]++(?:\.[a-z]{1,4}(?![a-z]))?(?:\(\))?",
 ]
 _POSITIONAL = r"(?<![0-9])%[-+#0-9.]{0,8}(?:l{1,2}|z)?[sdifuxXgrc@]|\{(?:[!:][^{}]{0,50})?\}"
 _MARKS = [
     r"</?[A-Za-z][A-Za-z0-9:_.-]{0,50}+(?:\s[^<>]{0,1000})?/?>|<!--.{0,1000}?-->",
     r"\[/[a-z ]{0,30}\]|\[(?P<name>[a-z]{1,20})(?:[= ][^\[\]]{1,200})?\](?=.{0,500}?\[/(?:(?P=name)|\]))",
+    r"\*\*|!?\[(?=[^\[\]]{1,200}\]\([^()\s]{1,2000}\))|\]\([^()\s]{1,2000}\)",  # Markdown.
     r"\{\\[^{}]{1,200}\}|\\[nNt]|&(?:[a-z]{2,8}|#[0-9]{2,7}|#x[0-9A-Fa-f]{2,6});",
     r"[0-9#*]\ufe0f?\u20e3|(?![°℃℉№])[\p{So}\p{Co}\p{Extended_Pictographic}\ufdd0-\ufdef]"
     r"[\ufe0e\ufe0f\u200d\p{Emoji_Modifier}\U000e0020-\U000e007f]*+",
@@ -62,10 +63,12 @@ _MARKS = [
 # Most lines hold none of these characters, and then skip the search for those above.
 _MAY_BE_VERBATIM = re.compile(
     r"[`/\\@{%$_<\[&\xa6-\xae\u2030-\u2bff\u3030\u303d\u3200-\u33ff\ue000-\uf8ff\ufdd0-\ufdef\uffe4-\ufffd"
-    r"\U00010000-\U0001ffff\U000f0000-\U0010ffff]|\.[A-Za-z]|--|mailto:|www\."
+    r"\U00010000-\U0001ffff\U000f0000-\U0010ffff]|\.[A-Za-z]|--|\*\*|#[A-Za-z_]|mailto:|www\."
 )
 
 _GROUPED = r"[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])"
+_SPACED = r"[0-9]{1,3}(?: [0-9]{3})++(?![0-9])"
+_UNIT = r"[%‰€℃℉]|°[CF]?|(?:[kmc]?[gml]|oz|lbs?|mph|ft)\b"
 _NOT_LATIN = r"[^\W\0-\u036f\u1e00-\u218f]"
 _LETTER = rf"[^\W\d_{HAN}{KANA}]"
 
@@ -149,10 +152,10 @@ class SpanFinder:
 def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
     sign = r"(?:(?<![A-Za-z0-9%)])[-−+])?"
     patterns = []
-    if counts_in_myriads(source) != counts_in_myriads(target):
+    if not counts_in_myriads(target) or not counts_in_myriads(source):
         end = numbers.MYRIAD_NUMBER if counts_in_myriads(source) else numbers.SCALED_NUMBER
         start = f"(?:(?P<start>{numbers.RANGE_START}){numbers.RANGE_LINK})?"
-        patterns.append(f"(?P<scaled>(?P<sign>(?:(?<![0-9A-Za-z万亿千])[-−])?){start}(?P<end>{end}))")
+        patterns.append(f"(?P<scaled>(?P<sign>(?:(?<![0-9A-Za-z万亿千])[-−])?[$€£¥]?){start}(?P<end>{end}))")
     if counts_in_myriads(source) and not counts_in_myriads(target):
         patterns.append(f"(?P<year>{numbers.YEAR})")
         patterns.append(f"(?P<clock>{numbers.CLOCK})")
@@ -162,15 +165,15 @@ def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
         part = f"(?:{_LETTER}|[0-9])"
         run = rf"[0-9]{{0,4}}{_LETTER}(?:{part}|[-.'&/]{part}| (?={part})|[+#]){{0,200}}(?<! )"
         patterns.append(f"(?P<name>{run})")
-        digits = rf"[$€£¥]?(?:{_GROUPED}|[0-9]++)(?:[.:/-][0-9]++)*+"
+        digits = rf"(?:{_GROUPED}|{_SPACED}|[0-9]++)(?:[.:/-][0-9]++)*+"
     else:
         code = r"\b(?:[A-Z][A-Za-z]{0,30}+-?[0-9]|[a-z]{1,30}+[0-9]|[0-9]{1,9}+(?![AP]M\b)[A-Z])(?:\.?\w)*+"
         foreign = f"|{_NOT_LATIN}++(?: {_NOT_LATIN}++){{0,20}}" if is_latin(source) else ""
         patterns.append(f"(?P<name>{code}{foreign})")
         if names:
             patterns.append(r"(?P<word>\b[A-ZÀ-Þ][A-Za-zÀ-ɏ]{2,40}+\b)")
-        digits = r"[0-9]++(?:[.,:/-][0-9]++)*+"
-    patterns.append(f"(?P<number>{sign}{digits}%?)")
+        digits = rf"(?:{_SPACED}|[0-9]++)(?:[.,:/-][0-9]++)*+"
+    patterns.append(f"(?P<number>{sign}[$€£¥]?{digits}(?:{_UNIT})?)")
     return re.compile("|".join(patterns))
 
 

@@ -87,4 +87,4 @@ def _conclude(loop: Loop, reporter: Reporter) -> None:
         f"Validation BLEU, greedy: {change or f'{progress.best.bleu:.1f}'}, at step {progress.best.step:,}."
     )
     option = "" if loop.folder.path == store.DEFAULT_FOLDER else f" -m {shlex.quote(str(loop.folder.path))}"
-    reporter.note(f"The model is in {loop.folder.path}. Try it: nmtx translate{option}")
+    reporter.note(f"The model is in {loop.folder.path}. Try it: nmtx translate{option} --text TEXT")
