@@ -98,7 +98,7 @@ class Contest:
             return (pieces if per_token else len(lines)) / seconds
 
         trial = lines[: max(100, len(lines) // 4)]
-        best = max(options, key=lambda name: rate(options[name], trial))
+        best = max(options, key=lambda name: max(rate(options[name], trial) for _ in range(2)))
         rates = [(rate(ours, lines), rate(options[best], lines)) for _ in range(self.rounds)]
         our_rate, peer_rate = map(max, zip(*rates, strict=True))
         unit = "output tokens/s" if per_token else "sentences/s"
@@ -154,7 +154,7 @@ def main() -> None:
         contest.quality(read(tatoeba / "test.zh"), read(tatoeba / "test.en"))
         if args.base:
             contest = Contest(args.base, Path(work) / "base", args.rounds)
-            contest.file("--preset base, beam 4", short[:400], 4, True)
+            contest.file("--preset base, beam 4", short[:200], 4, True)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("--eole-script", required=True, help="trains Eole, and prints seconds and BLEU as JSON")
     parser.add_argument("--eole-config", default=Path(__file__).with_name("eole.yaml"))
     parser.add_argument("--steps", type=int, nargs="+", default=[3000], help="Eole's runs; the last sets our budgets")
-    parser.add_argument("--fractions", type=int, nargs="+", default=[10, 5], help="5 is a fifth of Eole's time")
+    parser.add_argument("--fractions", type=int, nargs="+", default=[10], help="10 is a tenth of Eole's time")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--plot", type=Path, default=Path("race.svg"))
     args = parser.parse_args()

@@ -185,3 +185,10 @@ def test_subword_dropout_changes_the_pieces_but_not_the_text(tmp_path):
     split = Resplitter(subwords, 0.5)(rows, np.random.default_rng(0))
     assert len(split.values) > 1.2 * len(rows.values)
     assert subwords.decode([split[n] for n in range(50)]) == subwords.decode([rows[n] for n in range(50)])
+
+
+def test_reading_by_stretches_keeps_the_order_asked_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("nmtx.data.corpus._STRETCH_PAIRS", 7)
+    corpus, rows = prep(tmp_path)[0], np.array([200, 3, 50, 3, 8])
+    source, target = corpus.read(rows)
+    assert [(source[n], target[n]) for n in range(5)] == [(corpus.source[row], corpus.target[row]) for row in rows]

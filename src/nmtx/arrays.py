@@ -45,11 +45,9 @@ class Ragged:
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
-    def lengths_of(self, rows: Ints) -> Ints:
-        return self.offsets[rows + 1] - self.offsets[rows]
-
     def take(self, rows: Ints) -> "Ragged":
-        starts, lengths = self.offsets[rows], self.lengths_of(rows)
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return Ragged(self.values[places].astype(np.int64), offsets)

@@ -56,8 +56,7 @@ class BatchStream:
             for pool in range(first_pool, len(pools)):
                 dice = np.random.default_rng([self._seed, epoch, pool + 1])
                 source, target = self._lessons.apply(
-                    self._corpus.source.take(pools[pool]),
-                    self._corpus.target.take(pools[pool]),
+                    *self._corpus.read(pools[pool]),
                     seed=int(dice.integers(1 << 62)),
                 )
                 groups = group_by_length(source.lengths, target.lengths, self._tokens, dice)

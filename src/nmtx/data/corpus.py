@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from nmtx.arrays import Ragged
+from nmtx.arrays import Ints, Ragged
 from nmtx.data.spool import Chunk
 from nmtx.errors import NmtxError
 from nmtx.files import write_atomically
@@ -24,6 +26,7 @@ FILES = (
     *SUBWORD_FILES,
     *(VALID, REPORT, MANIFEST),
 )
+_STRETCH_PAIRS = 250_000
 _FIX = "prepare the corpus again, with `--overwrite`."
 
 
@@ -75,8 +78,8 @@ class Corpus:
         self.manifest = manifest = Manifest.checked(values, str(folder / MANIFEST), _FIX)
         sizes = manifest.source_vocabulary, manifest.target_vocabulary
         self.vocabularies = Vocabularies.read(folder, sizes, _FIX)
-        self.source = self._map("source", sum(part.source_tokens for part in manifest.parts))
-        self.target = self._map("target", sum(part.target_tokens for part in manifest.parts))
+        for side in _SIDES:
+            self._map(side)  # So that a cut file shows now.
         try:
             self.valid = Chunk(folder / VALID).read()
         except (ValueError, FileNotFoundError):
@@ -84,8 +87,24 @@ class Corpus:
         if len(self.valid) != manifest.valid_pairs:
             raise NmtxError(f"{folder / VALID} is missing or damaged.", _FIX)
 
-    def _map(self, side: str, tokens: int) -> Ragged:
-        arrays = []
+    @property
+    def source(self) -> Ragged:
+        return self._map("source")
+
+    @property
+    def target(self) -> Ragged:
+        return self._map("target")
+
+    def read(self, rows: Ints) -> tuple[Ragged, Ragged]:
+        """Copies of some pairs. Each stretch is mapped and let go in turn, so little is ever resident."""
+        order = np.argsort(rows, kind="stable")
+        stretches = np.split(rows[order], np.flatnonzero(np.diff(rows[order] // _STRETCH_PAIRS)) + 1)
+        source, target = (reduce(add, (self._map(side).take(each) for each in stretches)) for side in _SIDES)
+        places = np.argsort(order)
+        return source.take(places), target.take(places)
+
+    def _map(self, side: str) -> Ragged:
+        arrays, tokens = [], sum(getattr(part, f"{side}_tokens") for part in self.manifest.parts)
         for part, dtype, count in [("tokens", _TOKEN, tokens), ("offsets", _OFFSET, self.manifest.pairs + 1)]:
             path = self.folder / f"{side}.{part}"
             if not path.is_file() or path.stat().st_size != count * np.dtype(dtype).itemsize:

@@ -26,9 +26,9 @@ class Lexicon:
         manifest = corpus.manifest
         source_size, target_size = manifest.source_vocabulary, manifest.target_vocabulary
         rows = np.random.default_rng(0).choice(manifest.pairs, min(manifest.pairs, 200_000), replace=False)
-        links = np.cumsum(corpus.source.lengths_of(rows) * corpus.target.lengths_of(rows))
-        rows = np.sort(rows[: np.searchsorted(links, _LINKS)])
-        source, target = corpus.source.take(rows), corpus.target.take(rows)
+        source, target = corpus.read(rows)
+        fitting = np.searchsorted(np.cumsum(source.lengths * target.lengths), _LINKS)
+        source, target = (side.take(np.argsort(rows[:fitting])) for side in (source, target))
 
         source_places, target_places = _all_links(source, target)
         keys = source.values[source_places] * target_size + target.values[target_places]

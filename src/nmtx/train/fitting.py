@@ -1,5 +1,6 @@
 """Building the parts of an opened run, training, and leaving the model ready."""
 
+import math
 import shlex
 import time
 
@@ -56,6 +57,11 @@ def fit(
         folder.rewind_log(progress.step if progress.step else -1)
     if progress.step:
         reporter.note(f"Resuming at step {progress.step:,}, after {duration(progress.seconds)}.")
+    elif (spent := time.monotonic() - started) + closing > (plan.budget.seconds or math.inf) * 0.8:
+        reporter.note(
+            f"warning: starting took {duration(spent)}, which leaves almost nothing of the time for training. "
+            "Give more, or run `nmtx prep` first."
+        )
     loop.log("resume" if progress.step else "start", hardware=str(hardware), torch=torch.__version__)
     if settings.start_from:
         reporter.note(f"Validation BLEU before fine-tuning: {loop.measure_start().bleu:.1f}")

@@ -73,7 +73,6 @@ class Opening:
         store.write_description(folder.path, description, corpus.vocabularies)
         write_atomically(folder.path / SETTINGS, _reproducing(self._settings, run.plan))
         location = corpus.folder
-        del corpus  # Windows cannot move a file that is mapped.
         if location.parent == self._scratch:
             corpus_files.install(location, folder.corpus)
             location = folder.corpus
