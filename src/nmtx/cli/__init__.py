@@ -58,11 +58,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.
     try:
         app(prog_name="nmtx")
-    except (NmtxError, OSError, MemoryError) as error:
-        say(f"error: {_explain(error)}")
-        sys.exit(1)
-    except RuntimeError as error:  # What torch raises when a GPU or the host runs out.
-        if not re.search("out of memory|can't allocate memory", str(error)):
+    except (NmtxError, OSError, MemoryError, RuntimeError) as error:
+        # torch raises RuntimeError when a GPU or the host runs out. Any other is our bug, and shows as one.
+        if isinstance(error, RuntimeError) and not re.search("out of memory|can't allocate memory", str(error)):
             raise
         say(f"error: {_explain(error)}")
         sys.exit(1)

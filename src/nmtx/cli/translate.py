@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
 
@@ -80,12 +81,14 @@ def _checking_language(blocks: Iterable[list[str]], source: str, target: str) ->
     """Text in another script is carried over like a name, so the wrong model would otherwise just copy it."""
     from nmtx.text.languages import HAN, could_be
 
-    for number, block in enumerate(blocks):
-        sample = [line[:200] for line in block[:100]] if number == 0 else []
+    remaining = iter(blocks)
+    for first in islice(remaining, 1):
+        sample = [line[:200] for line in first[:100]]
         has_words = re.search(f"[{HAN}]|(?:[a-zA-Z]+ ){{2}}", "\n".join(sample))
         if has_words and not could_be(source, sample):
             say(f"warning: this model translates {source} to {target}, but the input does not look like {source}.")
-        yield block
+        yield first
+    yield from remaining
 
 
 def _as_text(source: str, choices: "Choices", n_best: int) -> str:

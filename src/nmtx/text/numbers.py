@@ -19,7 +19,7 @@ MYRIAD_NUMBER = (
 )
 SCALED_NUMBER = rf"{DECIMAL} (?:{'|'.join(_SCALES)})\b"
 # In 3到5万 and "2-3 million" the scale belongs to both ends.
-RANGE_START = rf"(?:{DECIMAL}|{_DIGIT})(?=[-~–—到至]| to )"
+RANGE_START = rf"(?:{DECIMAL}|{_DIGIT})"
 RANGE_LINK = "(?:[-~–—到至]| to )"
 
 DATE = "(?:[0-9]{4}年)?(?:1[0-2]|0?[1-9])月(?:[0-3]?[0-9][日号號])?"
