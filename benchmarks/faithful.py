@@ -17,7 +17,7 @@ from common import read, show
 
 from nmtx import Translator
 from nmtx.data import lessons
-from nmtx.text.spans import Masked, SpanFinder
+from nmtx.text.masking import Masked, SpanFinder
 from nmtx.train.settings import Settings
 from nmtx.train.trainer import train
 

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from xml.etree import ElementTree
 
 import pytest
 from conftest import EXAMPLES, NMTX, nmtx, write
@@ -15,6 +16,10 @@ def test_the_main_job_with_default_folders_in_a_c_locale(tmp_path):
     options = {"cwd": tmp_path, "env": os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}}
     trained = nmtx("train", EXAMPLES / "train.zh", EXAMPLES / "train.en", "--epochs", "4", **options)
     assert trained.returncode == 0 and trained.stdout == "" and "Languages zh-en" in trained.stderr
+    assert all(part in trained.stderr for part in ("Validation BLEU", "o validation", "  reference  "))
+    curve = ElementTree.parse(tmp_path / "nmtx-model" / "learning-curve.svg")
+    log = (tmp_path / "nmtx-model" / "log.jsonl").read_text()
+    assert len(curve.findall(".//{*}circle")) == 2 * log.count('"valid"') > 0
     translated = nmtx("translate", text=(EXAMPLES / "test.zh").read_bytes(), **options)
     assert translated.stderr == ""  # Training left the model ready.
     scored = nmtx("score", "--ref", EXAMPLES / "test.en", "--json", text=translated.stdout, **options)
@@ -41,7 +46,8 @@ def test_torch_is_not_imported(model, tmp_path, command):
         (["train", "a", "b", "--config", "none.yaml"], 1, "none.yaml"),
         (["train", "a", "b", "--time", "10"], 2, "with a unit"),
         (["train"], 2, "give the source and target"),
-        (["translate"], 1, "no model"),
+        (["translate", "--text", "Good day"], 1, "translates Chinese"),
+        (["translate", "-m", "gone"], 1, "gone does not exist"),
         (["translate", "--beam", "100000"], 2, "--beam"),
         (["score", "--ref", EXAMPLES / "test.en"], 1, "has 0 lines"),
     ],

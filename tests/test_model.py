@@ -85,16 +85,19 @@ def test_cached_decoding_equals_a_full_pass(form):
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_the_fused_loss_and_its_gradients_equal_torchs(smoothing):
+@pytest.mark.parametrize("bias", [False, True])
+def test_the_fused_loss_and_its_gradients_equal_torchs(smoothing, bias):
     torch.manual_seed(0)
-    states, weight = torch.randn(20, 10, 8, requires_grad=True), torch.randn(12_000, 8, requires_grad=True)
+    states, output = torch.randn(20, 10, 8, requires_grad=True), torch.nn.Linear(8, 12_000, bias)
+    for parameter in output.parameters():
+        parameter.data.normal_()
     labels = torch.randint(1, 12_000, (20, 10))
     labels[::2, 7:] = 0
-    logits = (states @ weight.T).flatten(0, 1)
+    logits = output(states).flatten(0, 1)
     expected = F.cross_entropy(logits, labels.flatten(), ignore_index=0, reduction="sum", label_smoothing=smoothing)
-    found = smoothed_cross_entropy(states, weight, labels, smoothing)
+    found = smoothed_cross_entropy(states, output, labels, smoothing)
     torch.testing.assert_close(found, expected)
-    gradients = [torch.autograd.grad(loss / 3, [states, weight]) for loss in (found, expected)]
+    gradients = [torch.autograd.grad(loss / 3, [states, *output.parameters()]) for loss in (found, expected)]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
@@ -102,7 +105,7 @@ def test_the_loss_holds_under_bfloat16_autocast():
     network = random_network()
 
     def gradient():
-        loss = smoothed_cross_entropy(network.states(SOURCE, TARGET), network.output.weight, TARGET + 1, 0.1)
+        loss = smoothed_cross_entropy(network.states(SOURCE, TARGET), network.output, TARGET + 1, 0.1)
         return torch.autograd.grad(loss, network.output.weight)[0].flatten()
 
     with torch.autocast("cpu", torch.bfloat16):

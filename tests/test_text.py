@@ -10,10 +10,11 @@ from nmtx.text import languages, numbers, placeholders
 from nmtx.text.bitext import Languages, Vocabularies
 from nmtx.text.glossary import Glossary
 from nmtx.text.joining import Joiner
+from nmtx.text.masking import SpanFinder
 from nmtx.text.normalize import Normalizer
 from nmtx.text.segments import Segmenter
 from nmtx.text.sentences import split_sentences
-from nmtx.text.spans import GAP, SpanFinder
+from nmtx.text.spans import GAP
 from nmtx.text.subwords import Subwords
 from nmtx.text.tokens import UNKNOWN
 

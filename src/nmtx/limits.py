@@ -1,6 +1,9 @@
 """Every stated limit. They sit well above real use; docs/translating.md lists them."""
 
 LINE_CHARACTERS = 1_000_000
+DOCUMENT_CHARACTERS = 50_000_000
+DOCUMENT_LINE_CHARACTERS = 200_000
+EXPLAINED_CHARACTERS = 2_000
 BEAM = 64
 CONFIG_BYTES = 1_000_000
 GLOSSARY_TERMS = 1_000_000

@@ -1,8 +1,12 @@
-"""BLEU and chrF, from sacreBLEU, with the tokeniser that suits the reference."""
+"""BLEU and chrF, from sacreBLEU, with the tokeniser that suits the reference; and whether two systems differ."""
 
+import heapq
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
@@ -13,9 +17,18 @@ from nmtx.parallel import in_order, workers
 from nmtx.text import languages
 from nmtx.text.lines import name_of, read_lines
 
+_RESAMPLES = 1000
+_SEED = 12345  # sacreBLEU's.
 _CHUNK_LINES = 2_500
 
 Lines = Sequence[str]
+
+
+class Counts(NamedTuple):
+    """What each metric counted in each line of one system, row after row. A score is a function of their sum."""
+
+    bleu: "array[int]"
+    chrf: "array[int]"
 
 
 @dataclass(frozen=True)
@@ -58,17 +71,53 @@ class Scorer:
     def bleu(self, translations: Lines) -> float:
         return self._bleu.corpus_score(translations, self._references).score
 
-    def score(self, translations: Lines) -> Score:
-        """Both metrics are functions of counts summed over lines, so chunks can be counted apart."""
+    def count(self, translations: Lines) -> Counts:
         chunks = [slice(start, start + _CHUNK_LINES) for start in range(0, len(translations), _CHUNK_LINES)]
         jobs = ((translations[c], [lines[c] for lines in self._references], *self._options) for c in chunks)
+        counts = Counts(array("i"), array("i"))
         with workers(len(chunks)) as pool:
-            counts = zip(*in_order(pool, _count, jobs), strict=True)
-        metrics = self._bleu, self._chrf
-        for metric in metrics:
-            metric.num_refs = len(self._references)
-        bleu, chrf = (m._aggregate_and_compute(list(c)).score for m, c in zip(metrics, counts, strict=True))
-        return Score(bleu, chrf, str(self._bleu.get_signature()), str(self._chrf.get_signature()))
+            for chunk in in_order(pool, _count, jobs):
+                counts.bleu.extend(chunk.bleu)
+                counts.chrf.extend(chunk.chrf)
+        return counts
+
+    def score(self, counts: Counts) -> Score:
+        scores = []
+        for metric, rows in zip((self._bleu, self._chrf), counts, strict=True):
+            metric.num_refs, width = len(self._references), len(rows) // len(self._references[0])
+            scores.append(metric._compute_score_from_stats([sum(rows[n::width]) for n in range(width)]).score)
+        return Score(scores[0], scores[1], str(self._bleu.get_signature()), str(self._chrf.get_signature()))
+
+    def worst(self, counts: Counts, number: int) -> list[tuple[float, int]]:
+        """The chrF and the index of the weakest lines. BLEU is zero for too many single lines to rank them."""
+        width = len(counts.chrf) // len(self._references[0])
+        scored = (
+            (self._chrf._compute_score_from_stats(counts.chrf[line * width : (line + 1) * width].tolist()).score, line)
+            for line, references in enumerate(zip(*self._references, strict=True))
+            if any(map(str.strip, references))
+        )
+        return heapq.nsmallest(number, scored)
+
+    def p_values(self, baseline: Counts, other: Counts) -> list[float]:
+        """sacreBLEU's paired bootstrap for each metric, with its resamples, but one at a time.
+
+        Its own holds them all at once, which takes 7 GB for 100,000 lines. It also calls equal scores different.
+        """
+        import numpy as np
+
+        lines, p_values = len(self._references[0]), []
+        for metric, *systems in zip((self._bleu, self._chrf), baseline, other, strict=True):
+            tables = [np.array(rows, float).reshape(lines, -1) for rows in systems]
+            dice = np.random.default_rng(_SEED)
+            resamples = (np.bincount(dice.choice(lines, lines), minlength=lines) for _ in range(_RESAMPLES))
+            gaps = []
+            for times in chain([np.ones(lines)], resamples):
+                first, second = (metric._compute_score_from_stats((times @ table).tolist()).score for table in tables)
+                gaps.append(abs(first - second))
+            real, *drawn = gaps
+            as_large = int(np.sum(np.array(drawn) - np.mean(drawn) > real))
+            p_values.append((as_large + 1) / (_RESAMPLES + 1) if real else 1.0)
+        return p_values
 
 
 def _metrics(tokenize: str, lowercase: bool) -> tuple[Metric, Metric]:
@@ -79,6 +128,6 @@ def _metrics(tokenize: str, lowercase: bool) -> tuple[Metric, Metric]:
         raise NmtxError(f"the {tokenize} tokeniser is not installed.", fix) from None
 
 
-def _count(translations: Lines, references: Sequence[Lines], tokenize: str, lowercase: bool) -> list[list[int]]:
+def _count(translations: Lines, references: Sequence[Lines], tokenize: str, lowercase: bool) -> Counts:
     per_line = (metric._extract_corpus_statistics(translations, references) for metric in _metrics(tokenize, lowercase))
-    return [[sum(column) for column in zip(*rows, strict=True)] for rows in per_line]
+    return Counts(*(array("i", chain.from_iterable(rows)) for rows in per_line))

@@ -1,7 +1,6 @@
 """The model folder: configuration, weights and vocabularies. docs/formats.md describes it."""
 
 import hashlib
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,7 +10,7 @@ from nmtx.errors import NmtxError
 from nmtx.files import write_atomically
 from nmtx.model.config import ModelConfig
 from nmtx.schema import Strict, check_format, read_yaml
-from nmtx.tensors import read_tensors, write_tensors
+from nmtx.tensors import Arrays, read_tensors, write_tensors
 from nmtx.text.bitext import SUBWORD_FILES, Languages, Vocabularies
 
 if TYPE_CHECKING:
@@ -19,9 +18,10 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 DEFAULT_FOLDER = Path("nmtx-model")
+STARTER_FOLDER = Path(__file__).parent / "starter"
 CONFIG, WEIGHTS = "config.yaml", "model.safetensors"
 FILES = (WEIGHTS, CONFIG, *SUBWORD_FILES)
-_FIX = "copy the whole model folder again, or train the model again."
+FIX = "copy or download the whole model folder again, or train the model again."
 
 
 class Description(Strict):
@@ -35,37 +35,13 @@ class Description(Strict):
 class StoredModel:
     """A model folder, opened and checked without importing torch."""
 
-    def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
-            problem = "is a file, not a model folder" if folder.exists() else "does not exist"
-            raise NmtxError(f"the model {folder} {problem}.", "name the folder that `nmtx train` wrote.")
-        for name in (CONFIG, WEIGHTS):
-            if not (folder / name).is_file():
-                raise NmtxError(
-                    f"{folder} is not a whole model: it has no {name}.",
-                    "name the folder that `nmtx train` wrote; if training was cut short, run it again.",
-                )
-        values = read_yaml(folder / CONFIG, _FIX)
-        check_format(values, FORMAT, folder / CONFIG)
-        self.folder = folder
-        self.description = Description.checked(values, f"{folder / CONFIG} is damaged", _FIX)
-        network = self.description.network
-        self.vocabularies = Vocabularies.read(folder, (network.source_vocabulary, network.target_vocabulary), _FIX)
-
-    @classmethod
-    def find(cls, named: str | os.PathLike[str] | None) -> "StoredModel":
-        """The named model, else $NMTX_MODEL, else ./nmtx-model. One that is unusable never falls through."""
-        named = os.environ.get("NMTX_MODEL") or None if named is None else named
-        if named is None and not os.path.lexists(DEFAULT_FOLDER):
-            raise NmtxError(
-                f"no model was named, and there is no ./{DEFAULT_FOLDER}.",
-                "train one with `nmtx train SOURCE TARGET`, or name one with `-m` or $NMTX_MODEL.",
-            )
-        return cls(DEFAULT_FOLDER if named is None else Path(named).expanduser())
+    def __init__(self, folder: Path, name: str | None = None) -> None:
+        self.folder, self.name = folder, name or str(folder)
+        self._weights, self.description, self.vocabularies = self._open()
 
     def digest(self) -> str:
         """Of the weights and the network's configuration."""
-        with (self.folder / WEIGHTS).open("rb") as file:
+        with self._weights.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
         digest.update(self.description.network.model_dump_json().encode())
         return digest.hexdigest()
@@ -76,9 +52,8 @@ class StoredModel:
 
         from nmtx.model.transformer import Transformer
 
-        path = self.folder / WEIGHTS
-        arrays, _ = read_tensors(path, _FIX)
-        mismatch = NmtxError(f"{path} does not match {self.folder / CONFIG}.", _FIX)
+        arrays = self._arrays()
+        mismatch = NmtxError(f"{self._weights} does not match the configuration beside it.", FIX)
         if sum(array.size for array in arrays.values()) < self.description.network.multiplications:
             raise mismatch  # Before a false configuration can make us allocate much.
         model = Transformer(self.description.network, dropout)
@@ -88,8 +63,32 @@ class StoredModel:
         for name, parameter in parameters.items():
             parameter.data = torch.from_numpy(arrays[name]).float()
             if not parameter.isfinite().all():
-                raise NmtxError(f"{path} is damaged: {name} is not finite.", _FIX)
+                raise NmtxError(f"{self._weights} is damaged: {name} is not finite.", FIX)
         return model.eval()
+
+    def _open(self) -> tuple[Path, Description, Vocabularies]:
+        folder = self.folder
+        if not folder.is_dir():
+            problem = "is a file, not a model folder" if folder.exists() else "does not exist"
+            raise NmtxError(
+                f"the model {folder} {problem}.",
+                "name a folder from `nmtx train`, `starter`, or a hub model such as Helsinki-NLP/opus-mt-de-en.",
+            )
+        for name in (CONFIG, WEIGHTS):
+            if not (folder / name).is_file():
+                raise NmtxError(
+                    f"{folder} is not a whole model: it has no {name}.",
+                    "name the folder that `nmtx train` wrote; if training was cut short, run it again.",
+                )
+        values = read_yaml(folder / CONFIG, FIX)
+        check_format(values, FORMAT, folder / CONFIG)
+        description = Description.checked(values, f"{folder / CONFIG} is damaged", FIX)
+        sizes = description.network.source_vocabulary, description.network.target_vocabulary
+        return folder / WEIGHTS, description, Vocabularies.read(folder, sizes, FIX)
+
+    def _arrays(self) -> Arrays:
+        """The weights, by their names in the network."""
+        return read_tensors(self._weights, FIX)[0]
 
 
 def write_description(folder: Path, description: Description, vocabularies: Vocabularies) -> None:

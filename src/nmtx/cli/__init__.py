@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from nmtx.cli import export, prep, score, train, translate
+from nmtx.cli import explain, export, prep, score, train, translate
 from nmtx.cli.common import say
 from nmtx.errors import NmtxError
 
@@ -25,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (train.train, translate.translate, score.score, prep.prep, export.export):
+for command in (train.train, translate.translate, score.score, explain.explain, prep.prep, export.export):
     app.command()(command)
 
 

@@ -36,6 +36,18 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what nmtx 
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="The input's encoding, such as gb18030. By default UTF-8.")
 ]
+Model = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        "-m",
+        metavar="MODEL",
+        help="A folder, `starter`, or a hub name. By default $NMTX_MODEL, else ./nmtx-model, else the starter.",
+    ),
+]
+GlossaryOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Terms and their fixed translations, as TSV.")
+]
 DeviceOption = Annotated[Device, typer.Option(help="Where to run.")]
 
 

@@ -7,7 +7,9 @@ from nmtx.cli.common import Overwrite, say
 
 
 def export(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model folder.", show_default=False)],
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A folder, `starter`, or a hub name.", show_default=False)
+    ],
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="The folder to write. By default MODEL-ct2."),
@@ -16,11 +18,11 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a model in another toolkit's format."""
+    from nmtx.finding import open_model
     from nmtx.interop.ctranslate2 import export_model, left_behind
-    from nmtx.store import StoredModel
 
-    stored = StoredModel(model)
-    output = output or Path(f"{model.resolve().name}-ct2")
+    stored = open_model(model)
+    output = output or Path(f"{Path(model).resolve().name}-ct2")
     export_model(stored, output, overwrite)
     say(f"Wrote {output}, for ctranslate2.Translator. Encode with source.spm, and decode with target.spm.")
     say("This text handling stays with nmtx, and does not travel:")

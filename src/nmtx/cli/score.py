@@ -2,11 +2,15 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from nmtx.cli.common import Encoding, say
+from nmtx.terminal import harmless
+
+_LEVEL = 0.05
+_FEWEST_LINES = 20  # Resampling fewer says more about those lines than about the systems.
 
 
 def score(
@@ -25,9 +29,15 @@ def score(
         typer.Option(help="BLEU's tokeniser. By default, chosen from the reference's script."),
     ] = None,
     lowercase: Annotated[bool, typer.Option("--lowercase", help="Ignore case.")] = False,
+    worst: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Show the N lines with the lowest chrF.")
+    ] = None,
     encoding: Encoding = None,
 ) -> None:
-    """Score translations with sacreBLEU's BLEU and chrF."""
+    """Score translations with sacreBLEU's BLEU and chrF.
+
+    Given several, it also tests whether each really differs from the first.
+    """
     from nmtx.metrics import Scorer, read_aligned
     from nmtx.text.lines import STANDARD_INPUT, name_of
 
@@ -35,14 +45,44 @@ def score(
     if STANDARD_INPUT in systems and sys.stdin.isatty():
         say("Waiting for translations on standard input, one a line. Ctrl-D ends. Or name a file.")
     texts = read_aligned([*references, *systems], encoding or "utf-8")
-    scorer = Scorer(texts[: len(references)], tokenize, lowercase)
-    scores = [
-        (name_of(path), scorer.score(lines)) for path, lines in zip(systems, texts[len(references) :], strict=True)
-    ]
-    if as_json:
-        print(json.dumps([{"system": name, **asdict(each)} for name, each in scores], ensure_ascii=False, indent=2))
-        return
-    for name, each in scores:
-        if len(scores) > 1:
-            print(name)
-        print(f"BLEU {each.bleu:5.1f}  {each.signature}\nchrF {each.chrf:5.1f}  {each.chrf_signature}")
+    wanted, outputs = texts[: len(references)], texts[len(references) :]
+    scorer = Scorer(wanted, tokenize, lowercase)
+    counts = list(map(scorer.count, outputs))
+    rows = [{"system": name_of(path), **asdict(scorer.score(each))} for path, each in zip(systems, counts, strict=True)]
+    for row, each in zip(rows[1:], counts[1:], strict=True):
+        can_tell = len(wanted[0]) >= _FEWEST_LINES
+        row["p_value"], row["chrf_p_value"] = scorer.p_values(counts[0], each) if can_tell else (None, None)
+    for row, lines, each in zip(rows, outputs, counts, strict=True):
+        if worst:
+            row["worst"] = [
+                {"line": n + 1, "chrf": chrf, "translation": lines[n], "references": [text[n] for text in wanted]}
+                for chrf, n in scorer.worst(each, worst)
+            ]
+    print(json.dumps(rows, ensure_ascii=False, indent=2) if as_json else harmless(_report(rows)))
+
+
+def _report(rows: list[dict[str, Any]]) -> str:
+    lines = []
+    for row in rows:
+        lines += [row["system"]] * (len(rows) > 1)
+        lines += [f"BLEU {row['bleu']:5.1f}  {row['signature']}", f"chrF {row['chrf']:5.1f}  {row['chrf_signature']}"]
+        for weak in row.get("worst", []):
+            lines += ["", f"  line {weak['line']}, chrF {weak['chrf']:.1f}", f"    output     {weak['translation']}"]
+            lines += [f"    reference  {reference}" for reference in weak["references"]]
+        lines += [""] * ("worst" in row)
+    for row in rows[1:]:
+        lines += ["", f"{row['system']} against {rows[0]['system']}, by paired bootstrap:"]
+        lines.append("  " + _verdict("BLEU", row["bleu"] - rows[0]["bleu"], row["p_value"]))
+        lines.append("  " + _verdict("chrF", row["chrf"] - rows[0]["chrf"], row["chrf_p_value"]))
+    return "\n".join(lines).replace("\n\n\n", "\n\n").rstrip()
+
+
+def _verdict(metric: str, gain: float, p_value: float | None) -> str:
+    if not gain:
+        return f"{metric} is the same: there is no difference."
+    change = f"{metric} is {abs(gain):.{1 if abs(gain) >= 0.1 else 2}f} {'higher' if gain > 0 else 'lower'}"
+    if p_value is None:
+        return f"{change}, but with fewer than {_FEWEST_LINES} lines there is no telling whether that is chance."
+    if p_value < _LEVEL:
+        return f"{change}. The difference is real: it is {'better' if gain > 0 else 'worse'} (p = {p_value:.3f})."
+    return f"{change}, which could be chance: these lines do not show that either is better (p = {p_value:.3f})."

@@ -44,8 +44,8 @@ def train(
         typer.Option(help="The model's size. By default it is fitted to the corpus and the budget."),
     ] = None,
     start_from: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="MODEL", help="Fine-tune this model instead of a new one."),
+        str | None,
+        typer.Option("--from", metavar="MODEL", help="Fine-tune this model: a folder, `starter`, or a hub name."),
     ] = None,
     valid: Valid = None,
     langs: Langs = None,

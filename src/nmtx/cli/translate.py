@@ -1,24 +1,23 @@
 import json
-import os
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from nmtx import limits
-from nmtx.cli.common import DeviceOption, Encoding, say
+from nmtx.cli.common import DeviceOption, Encoding, GlossaryOption, Model, say
 from nmtx.cli.display import Display
+from nmtx.cli.output import open_output, refuse_to_replace
 from nmtx.errors import NmtxError
-from nmtx.files import replacing
 
 if TYPE_CHECKING:
     from nmtx.decode.pipeline import Choices
+    from nmtx.documents import Document
+
+_DOCUMENT_BLOCK = 4096  # Texts between reports of progress.
 
 
 def translate(
@@ -26,10 +25,7 @@ def translate(
         Path | None, typer.Argument(metavar="FILE", help="Text to translate. By default, standard input.")
     ] = None,
     text: Annotated[str | None, typer.Option("--text", metavar="TEXT", help="Translate this text.")] = None,
-    model: Annotated[
-        Path | None,
-        typer.Option("--model", "-m", metavar="MODEL", help="By default $NMTX_MODEL, else ./nmtx-model."),
-    ] = None,
+    model: Model = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
@@ -40,9 +36,7 @@ def translate(
         typer.Option(min=1, max=limits.BEAM, metavar="N", help="Give N translations a line, between tabs."),
     ] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Write one JSON object a line, with scores.")] = False,
-    glossary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Terms and their fixed translations, as TSV.")
-    ] = None,
+    glossary: GlossaryOption = None,
     engine: Annotated[
         Literal["auto", "torch", "onnx"],
         typer.Option(help="onnx is int8 on the CPU; torch also serves GPUs."),
@@ -50,9 +44,12 @@ def translate(
     device: DeviceOption = "auto",
     encoding: Encoding = None,
 ) -> None:
-    """Translate text, one line out for each line in."""
+    """Translate text, one line out for each line in.
+
+    Subtitles (.srt, .vtt, .ass) and gettext catalogues (.po) keep their structure.
+    """
     from nmtx.decode.translator import Translator
-    from nmtx.text.lines import STANDARD_INPUT, check_readable, read_blocks, split_argument
+    from nmtx.text.lines import STANDARD_INPUT, check_readable, plain_size, read_blocks, split_argument
 
     if file and text is not None:
         raise typer.BadParameter("give a FILE or --text, not both.")
@@ -62,33 +59,38 @@ def translate(
             f"{file} does not exist.", "check the name; to translate these words, put `--text` before them."
         )
     check_readable(file)
-    _refuse_to_replace(output, [file if text is None else None, glossary])
+    refuse_to_replace(output, [file if text is None else None, glossary])
+    document = _read_document(file, output, encoding, as_json or n_best > 1) if file.suffix else None
     translator = Translator(model, engine=engine, device=device, glossary=glossary, encoding=encoding)
     if text is None and file == STANDARD_INPUT and sys.stdin.isatty():
         say(f"Type text to translate, {'-'.join(translator.languages)}, a line at a time. Ctrl-D ends.")
-    blocks: Iterable[list[str]] = read_blocks(file, encoding) if text is None else [split_argument(text)]
-    blocks = _checking_language(blocks, *translator.languages)
-    with _open_output(output) as destination, Display() as display:
+    with open_output(output) as destination, Display() as display:
+        if document:
+            texts, translations = document.texts, []
+            blocks = [texts[start : start + _DOCUMENT_BLOCK] for start in range(0, len(texts), _DOCUMENT_BLOCK)]
+            for lines in _with_progress(blocks, display, _size(texts)):
+                translations += translator.translate(lines, beam)
+            destination.write(document.translated(translations).encode())
+            return
+        given = read_blocks(file, encoding) if text is None else iter([split_argument(text)])
         # A bar would be drawn through the translations if they went to the same terminal.
-        for lines in blocks if destination.isatty() else _with_progress(blocks, display, file):
+        for lines in given if destination.isatty() else _with_progress(given, display, plain_size(file)):
             results = translator.n_best(lines, n_best, beam)
             rows = map(_as_json if as_json else _as_text, lines, results, [n_best] * len(lines))
             destination.write("".join(row + "\n" for row in rows).encode())
             destination.flush()
 
 
-def _checking_language(blocks: Iterable[list[str]], source: str, target: str) -> Iterator[list[str]]:
-    """Text in another script is carried over like a name, so the wrong model would otherwise just copy it."""
-    from nmtx.text.languages import HAN, could_be
+def _read_document(file: Path, output: Path | None, encoding: str, wants_lines: bool) -> "Document | None":
+    from nmtx.documents import Document, format_of
 
-    remaining = iter(blocks)
-    for first in islice(remaining, 1):
-        sample = [line[:200] for line in first[:100]]
-        has_words = re.search(f"[{HAN}]|(?:[a-zA-Z]+ ){{2}}", "\n".join(sample))
-        if has_words and not could_be(source, sample):
-            say(f"warning: this model translates {source} to {target}, but the input does not look like {source}.")
-        yield first
-    yield from remaining
+    if not format_of(file):
+        return None
+    if wants_lines:
+        raise typer.BadParameter(f"--json and --n-best are for plain lines, and {file} is a document.")
+    if output and format_of(output) not in (None, format_of(file)):
+        raise NmtxError(f"{file} and {output} are of two formats, and nmtx does not convert.", "keep the suffix.")
+    return Document(file, encoding)
 
 
 def _as_text(source: str, choices: "Choices", n_best: int) -> str:
@@ -102,29 +104,15 @@ def _as_json(source: str, choices: "Choices", n_best: int) -> str:
     return row.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
-def _refuse_to_replace(output: Path | None, inputs: list[Path | None]) -> None:
-    from nmtx.text.lines import status_of
-
-    if output and output.is_dir():
-        raise NmtxError(f"{output} is a folder.", "name a file with `-o`.")
-    for path in filter(None, inputs):
-        if output and output.is_file() and (status := status_of(path)) and os.path.samestat(status, output.stat()):
-            raise NmtxError(f"{output} is both an input and the output.", "name another file with `-o`.")
-
-
-def _open_output(output: Path | None) -> AbstractContextManager[BinaryIO]:
-    if output is None or str(output) in ("-", "/dev/stdout"):
-        return nullcontext(sys.stdout.buffer)
-    return output.open("wb") if output.exists() and not output.is_file() else replacing(output)
-
-
-def _with_progress(blocks: Iterable[list[str]], display: Display, file: Path) -> Iterator[list[str]]:
-    from nmtx.text.lines import plain_size
-
-    size, started, lines, read = plain_size(file), time.monotonic(), 0, 0
+def _with_progress(blocks: Iterable[list[str]], display: Display, size: int | None) -> Iterator[list[str]]:
+    started, lines, read = time.monotonic(), 0, 0
     for block in blocks:
         yield block
         lines += len(block)
-        read += len("\n".join(block).encode()) + 1
+        read += _size(block)
         if (seconds := time.monotonic() - started) > 1:
             display.show(min(1, read / size) if size else None, f"{lines:,} lines  {lines / seconds:,.0f} a second")
+
+
+def _size(lines: list[str]) -> int:
+    return len("\n".join(lines).encode()) + 1

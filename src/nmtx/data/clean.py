@@ -13,8 +13,8 @@ from nmtx.arrays import Ints
 from nmtx.data.spool import Chunk, Pair
 from nmtx.text import numbers, placeholders
 from nmtx.text.languages import UNSPACED
+from nmtx.text.masking import Masked, SpanFinder
 from nmtx.text.normalize import Normalizer
-from nmtx.text.spans import Masked, SpanFinder
 from nmtx.text.tokens import Kind
 
 
@@ -67,7 +67,8 @@ class Cleaner:
             hashes.append(_hash(plain) + _hash(target))
             lengths.append((min(len(plain), 9999), min(len(target), 9999)))
             questions.append((plain.endswith(("?", "？")), target.endswith(("?", "？"))))
-            pairs.append(self._mask(masked, target, hashes[-1]) if masked.spans else (plain, target))
+            masks = masked.spans and not self.source.as_typed  # A published model has no placeholders.
+            pairs.append(self._mask(masked, target, hashes[-1]) if masks else (plain, target))
         cleaned(chunk).write(pairs)
         facts = np.zeros(len(pairs), FACTS)
         facts["fate"] = fates

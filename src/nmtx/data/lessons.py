@@ -31,6 +31,7 @@ Row = list[int]
 
 class Lessons:
     def __init__(self, lexicon: Lexicon, vocabularies: Vocabularies, subword_dropout: float = 0.0) -> None:
+        self._published = vocabularies.published
         self._resplit_source = Resplitter(vocabularies.source, subword_dropout)
         # Less of it here, where it spreads a word's probability over several spellings.
         self._resplit_target = Resplitter(vocabularies.target, subword_dropout / 4)
@@ -58,6 +59,8 @@ class Lessons:
 
     def apply(self, source: Ragged, target: Ragged, seed: int) -> tuple[Ragged, Ragged]:
         """The same pairs in another order, a few of them rewritten."""
+        if self._published:  # It has no placeholders, and has met more fragments than we could show it.
+            return source, target
         dice = random.Random(seed)
         chosen = dice.sample(range(len(source)), round((SHARE + _FRAGMENTS) * len(source)))
         taught = round(SHARE * len(source))

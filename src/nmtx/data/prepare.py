@@ -165,7 +165,7 @@ class _Preparation:
 def _encode(vocabularies: Vocabularies, chunk: Chunk, keep: Bools) -> tuple[Ragged, Ragged]:
     pairs = list(compress(chunk.read(), keep.tolist()))
     sources, targets = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    return Ragged.of(vocabularies.source.encode(sources)), Ragged.of(vocabularies.target.encode(targets))
+    return Ragged.of(vocabularies.encode_source(sources)), Ragged.of(vocabularies.target.encode(targets))
 
 
 def _pick(chunks: Sequence[Chunk], starts: Sequence[int], rows: Ints) -> list[Pair]:

@@ -3,6 +3,7 @@
 import numpy as np
 from torch import Tensor, nn
 
+from nmtx.decode.rules import Rules
 from nmtx.decode.search import Search
 from nmtx.decode.torch_engine import TorchEngine
 from nmtx.model.transformer import Transformer
@@ -28,8 +29,8 @@ def measure_ranges(model: Transformer) -> dict[nn.Module, Range]:
     odds[:FIRST_PLACEHOLDER] = 0
     odds[FIRST_ORDINARY : min(FIRST_ORDINARY + _BYTES, pieces - 1)] /= 20
     for sentences, length in _SHAPES:
-        sources = dice.choice(pieces, (sentences, length), p=odds / odds.sum())
-        Search(beam=1).run(TorchEngine(model), sources.tolist(), [length + 4] * sentences)
+        sources = dice.choice(pieces, (sentences, length), p=odds / odds.sum()).tolist()
+        Search(beam=1).run(TorchEngine(model), sources, [Rules(source, length + 4) for source in sources])
     for hook in hooks:
         hook.remove()
     # Real text reaches further than noise, above all after a ReLU, and clipping hurts more than coarser steps.

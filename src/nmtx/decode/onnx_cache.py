@@ -13,7 +13,7 @@ import platformdirs
 
 from nmtx.errors import NmtxError
 from nmtx.files import PARTIAL
-from nmtx.store import StoredModel
+from nmtx.store import STARTER_FOLDER, StoredModel
 from nmtx.tensors import read_tensors, write_tensors
 
 if TYPE_CHECKING:
@@ -41,11 +41,12 @@ def graphs_for(stored: StoredModel, loaded: "Transformer | None" = None) -> tupl
             return arrays.pop("encoder").tobytes(), arrays.pop("step").tobytes()
 
     model = loaded or stored.load()
-    if not loaded:
-        _log.info(f"First use of {stored.folder} here: building its fast int8 form, which is kept for next time.")
+    if not loaded and stored.folder != STARTER_FOLDER:  # That one takes only a moment.
+        _log.info(f"First use of {stored.name} here: building its fast int8 form, which is kept for next time.")
     from nmtx.decode.onnx_export import export_graphs
 
-    encoder, step = export_graphs(model)
+    # Fixed scales are measured with pieces drawn as our own vocabularies number them.
+    encoder, step = export_graphs(model, fixed_scales=not stored.vocabularies.published)
     try:
         if _key(stored) == key:  # Training may have saved new weights meanwhile.
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -24,8 +24,9 @@ _MICROSOFT = "com.microsoft"
 _FLOAT, _INT32, _INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
 
 
-def export_graphs(model: Transformer) -> tuple[bytes, bytes]:
-    ranges = measure_ranges(model)
+def export_graphs(model: Transformer, fixed_scales: bool = True) -> tuple[bytes, bytes]:
+    """Fixed scales are quicker. Without them each position gets its own, which suits any model's outliers."""
+    ranges = measure_ranges(model) if fixed_scales else {}
     return _encoder(model, ranges), _step(model, ranges)
 
 
@@ -79,7 +80,7 @@ class _Graph:
     def __init__(self, model: Transformer, ranges: dict[nn.Module, Range]) -> None:
         self._model, self._ranges = model, ranges
         self._proto = helper.make_graph([], "nmtx", [], [])
-        self._quantized: dict[tuple[str, Range], list[str]] = {}
+        self._quantized: dict[tuple[str, Range | None], tuple[list[str], str | None]] = {}
 
     def input(self, name: str, element: int, *shape: int | str) -> str:
         self._proto.input.append(helper.make_tensor_value_info(name, element, shape))
@@ -117,33 +118,56 @@ class _Graph:
             case nn.Dropout() | nn.Identity():
                 return x
             case nn.ReLU():
-                return x  # The next layer quantises to a range from zero, which clips just the same.
+                # Quantising to a fixed range from zero, as the next layer then does, clips just the same.
+                return x if self._ranges else self.add("Relu", x)
+            case nn.SiLU():
+                return self.add("QuickGelu", x, alpha=1.0, domain=_MICROSOFT)  # x * sigmoid(alpha * x)
+            case nn.GELU():
+                return self.add("Gelu", x)
             case nn.LayerNorm():
                 gain, bias = self.constant(module.weight), self.constant(module.bias)
                 return self.add("LayerNormalization", x, gain, bias, epsilon=module.eps)
             case nn.Linear():
                 return self._linear(module, x)
             case Embedding():
-                pieces = self.add("Gather", self.constant(module.weight * module.scale), x)
-                return self.add("Add", pieces, self.add("Gather", self.constant(module.positions), "positions"))
+                # The tables are most of a small model, so half precision makes it start sooner.
+                pieces = self.add("Gather", self.constant((module.weight * module.scale).half()), x)
+                positions = self.add("Gather", self.constant(module.positions), "positions")
+                return self.add("Add", self.add("Cast", pieces, to=_FLOAT), positions)
             case ScaledDotProductAttention():
                 return self._attention(module.heads, x, *rest)
         raise NotImplementedError(f"no ONNX form for {module}")
 
     def _linear(self, layer: nn.Linear, x: str) -> str:
-        # Scales are fixed ahead. If they came from the batch, a line would depend on its neighbours.
-        low, high = key = self._ranges[layer]
-        if (x, key) not in self._quantized:
-            scale, zero = (high - low) / 255, round(-255 * low / (high - low))
-            parameters = [self.constant(np.float32(scale)), self.constant(np.uint8(zero))]
-            self._quantized[x, key] = [self.add("QuantizeLinear", x, *parameters), *parameters]
-        x, x_scale, x_zero = self._quantized[x, key]
+        if (key := (x, self._ranges.get(layer))) not in self._quantized:
+            self._quantized[key] = self._quantize(*key)
+        (x, x_scale, x_zero), own_scales = self._quantized[key]
         weight = layer.weight.detach().T
         # AVX2 adds the products of neighbouring inputs in 16 bits, so each pair of weights must fit in 8.
         pairs = weight[:-1:2] + weight[1::2]
         scales = torch.cat([weight, pairs]).abs().amax(dim=0).clamp_min(1e-12) / 127
         inputs = [x, self.constant((weight / scales).round().char()), x_scale, self.constant(scales), x_zero]
-        return self.add("MatMulIntegerToFloat", *inputs, "", self.constant(layer.bias), domain=_MICROSOFT)
+        bias = self.constant(layer.bias)
+        if not own_scales:
+            return self.add("MatMulIntegerToFloat", *inputs, "", bias, domain=_MICROSOFT)
+        product = self.add("Mul", self.add("MatMulIntegerToFloat", *inputs, domain=_MICROSOFT), own_scales)
+        return self.add("Add", product, bias) if bias else product
+
+    def _quantize(self, x: str, fixed: Range | None) -> tuple[list[str], str | None]:
+        """x in 8 bits with its scale and zero, and any further scale for each position.
+
+        No scale may come from the whole batch, or a line would depend on its neighbours.
+        """
+        own_scales, scale, zero = None, 1 / 127, 128
+        if fixed:
+            low, high = fixed
+            scale, zero = (high - low) / 255, round(-255 * low / (high - low))
+        else:
+            largest = self.add("ReduceMax", self.add("Abs", x), self.constant(np.array([-1])))
+            own_scales = self.add("Max", largest, self.constant(np.float32(1e-12)))
+            x = self.add("Div", x, own_scales)
+        parameters = [self.constant(np.float32(scale)), self.constant(np.uint8(zero))]
+        return [self.add("QuantizeLinear", x, *parameters), *parameters], own_scales
 
     @cached_property
     def _cache_lengths(self) -> list[str]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from nmtx import limits
 from nmtx.text.tokens import END, FIRST_ORDINARY
 
 LONGEST_LOOP = 12  # Tokens.
 MOST_FORBIDDEN = FIRST_ORDINARY + LONGEST_LOOP
 # The wish to end passes to the placeholders still owed, at this price in log-probability.
 # Without that, a model that has forgotten one would ramble rather than place it.
-_PRICE_OF_DEBT = 1.0
+PRICE_OF_DEBT = 1.0
 
 History = tuple[int, ...]
 
@@ -18,13 +19,17 @@ class Rules:
 
     __slots__ = ("longest", "placeholders", "relaxed_until", "repeats")
 
-    def __init__(self, source: Sequence[int], longest: int) -> None:
+    def __init__(self, source: Sequence[int], longest: int, may_repeat: bool = False) -> None:
         """`longest` limits the translation's tokens, without its end."""
         self.placeholders = {token for token in source if END < token < FIRST_ORDINARY}
-        self.longest = max(longest, len(self.placeholders))
-        self.repeats = len(set(source)) < len(source)
+        self.longest = min(max(longest, len(self.placeholders)), limits.POSITIONS - 1)
+        self.repeats = may_repeat or len(set(source)) < len(source)
         # Before this length, any ordinary token that does not repeat a recent one is allowed.
         self.relaxed_until = self.longest - len(self.placeholders)
+
+    def asked(self) -> set[int]:
+        """The tokens whose scores `filter` needs, however unlikely they are."""
+        return {END, *self.placeholders}
 
     def owed(self, history: History) -> list[int]:
         return sorted(self.placeholders.difference(history))
@@ -39,7 +44,7 @@ class Rules:
     def filter(self, history: History, scores: dict[int, float]) -> dict[int, float]:
         """The allowed tokens among `scores`, which holds the end and what is owed. There is always one."""
         for token in self.owed(history):
-            scores[token] = max(scores[token], scores[END] - _PRICE_OF_DEBT)
+            scores[token] = max(scores[token], scores[END] - PRICE_OF_DEBT)
         return {token: score for token, score in scores.items() if self.allows(history, token)}
 
 

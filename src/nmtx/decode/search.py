@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nmtx import limits
 from nmtx.arrays import padded
 from nmtx.decode.engine import Decoding, Engine
 from nmtx.decode.rules import LONGEST_LOOP, MOST_FORBIDDEN, History, Rules
@@ -39,9 +38,8 @@ class Search:
     beam: int = 4
     margin: float = math.inf  # Drop a hypothesis this far in log-probability behind the best. inf: prune nothing.
 
-    def run(self, engine: Engine, sources: Sequence[Sequence[int]], longest: Sequence[int]) -> list[list[Hypothesis]]:
-        """Up to `beam` hypotheses for each source, best first, of at most its `longest` tokens."""
-        rules = [Rules(source, min(most, limits.POSITIONS - 1)) for source, most in zip(sources, longest, strict=True)]
+    def run(self, engine: Engine, sources: Sequence[Sequence[int]], rules: Sequence[Rules]) -> list[list[Hypothesis]]:
+        """Up to `beam` hypotheses for each source, best first."""
         sentences = [_Sentence(each, []) for each in rules]
         decoding = engine.start(padded(sources, PAD), self.beam, steps=max(each.longest for each in rules) + 1)
         live: list[_Live] = [(sentence, 0.0, ()) for sentence in sentences]
@@ -67,9 +65,8 @@ class Search:
                 thwarted.add(number)
         # These wanted a forbidden token, so look further down their lists.
         numbers = sorted(thwarted)
-        further = (
-            decoding.reconsider(numbers, self.beam + MOST_FORBIDDEN, range(END, FIRST_ORDINARY)) if numbers else []
-        )
+        asked = sorted({token for number in numbers for token in live[number][0].rules.asked()})
+        further = decoding.reconsider(numbers, self.beam + MOST_FORBIDDEN, asked) if numbers else []
         for number, scores in zip(numbers, further, strict=True):
             sentence, total, history = live[number]
             others = [extension for extension in extensions[sentence] if extension[1] != number]

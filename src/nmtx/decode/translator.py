@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from nmtx import limits
+from nmtx.decode.choice import ModelChoice
 from nmtx.decode.engine import Engine
-from nmtx.decode.pipeline import Pipeline, Translation
+from nmtx.decode.pipeline import Translation
 from nmtx.decode.search import Search
 from nmtx.errors import NmtxError
+from nmtx.finding import Named
 from nmtx.machine import Device, has_cuda_gpu, usable_cores
-from nmtx.store import StoredModel
-from nmtx.text.glossary import Glossary
 from nmtx.text.lines import line_too_long
 
 __all__ = ["Translation", "Translator"]
@@ -32,13 +32,13 @@ _WINDOW_LINES = 8192  # Sorted by length together.
 class Translator:
     """Translates with one model. It is safe to share among threads.
 
-    `model` is a model folder; by default `$NMTX_MODEL`, else `./nmtx-model`. `glossary` is a TSV file
-    or a mapping of source terms to their translations. Problems raise `NmtxError`.
+    `model` is a folder, "starter" or a hub name; by default `$NMTX_MODEL`, else `./nmtx-model`, else the starter.
+    `glossary` is a TSV file or a mapping of source terms to their translations. Problems raise `NmtxError`.
     """
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | None = None,
+        model: Named | None = None,
         *,
         engine: EngineName = "auto",
         device: Device = "auto",
@@ -50,12 +50,8 @@ class Translator:
                 raise NmtxError(f"{value!r} is not a known {name}.", f"choose from {', '.join(get_args(choices))}.")
         if engine == "onnx" and device not in ("auto", "cpu"):
             raise NmtxError("the onnx engine runs only on the CPU.", "leave out the engine or the device.")
-        self._stored = stored = StoredModel.find(model)
-        terms = None
-        if glossary is not None:
-            given = glossary if isinstance(glossary, Mapping) else Path(glossary)
-            terms = Glossary.load(given, stored.description.languages, encoding)
-        self._pipeline = Pipeline(stored.description, stored.vocabularies, terms)
+        self._choice = ModelChoice(model)
+        self._stored, self._pipeline = self._choice.stored, self._choice.pipeline(glossary, encoding)
         uses_torch = engine == "torch" or device in ("cuda", "mps")
         self._engine = self._torch_engine(device) if uses_torch else self._onnx_engine()
         self._work = 0.0 if engine == device == "auto" else -math.inf  # Until a GPU is considered.
@@ -75,6 +71,13 @@ class Translator:
             parts[::2] = [next(found)[0].text for _ in parts[::2]]
         return list(map("".join, texts))
 
+    def translate_document(self, path: str | os.PathLike[str], beam: int = 4, encoding: str = "utf-8") -> str:
+        """The text of a subtitle file or a gettext catalogue, translated, with all else as it was."""
+        from nmtx.documents import Document
+
+        document = Document(Path(path), encoding)
+        return document.translated(self.translate(document.texts, beam))
+
     def n_best(self, lines: Iterable[str], n: int, beam: int = 4) -> list[list[Translation]]:
         """Up to `n` scored translations for each line, best first. The beam is widened to `n`."""
         for name, value in [("beam", beam), ("n-best", n)]:
@@ -82,6 +85,7 @@ class Translator:
                 raise NmtxError(f"the {name} is {value!r}.", f"choose a whole number from 1 to {limits.BEAM}.")
         results = []
         for window in _windows(_strings(lines)):
+            self._choice.check_language(window)
             engine = self._engine_for(window)
             search = Search(max(beam, n), engine.margin if n == 1 and beam <= 4 else math.inf)
             results += self._pipeline.translate(window, engine, search, n)

@@ -44,10 +44,13 @@ def export_model(stored: StoredModel, folder: Path, overwrite: bool = False) -> 
 
 def left_behind(stored: StoredModel) -> Iterator[str]:
     source = stored.description.languages.source
+    if stored.vocabularies.published:
+        yield "ending each source with the piece </s>, which the model expects"
     changes = ["full-width characters to ASCII (？ to ?)", "stray spaces"]
     changes += ["spaces between characters"] * is_cjk(source.language)
     changes += ["Traditional to Simplified Chinese"] * source.simplify
-    yield f"normalising the source, which the model expects: {', '.join(changes)}"
+    if not source.as_typed:
+        yield f"normalising the source, which the model expects: {', '.join(changes)}"
     yield "splitting lines into sentences, and long sentences into clauses"
     yield "protecting numbers, addresses, tags and emoji, and glossaries"
     yield "copying lines with no words, and stopping loops and empty translations"
@@ -55,23 +58,25 @@ def left_behind(stored: StoredModel) -> Iterator[str]:
 
 def _specification(model: Transformer) -> Any:
     try:
-        from ctranslate2.specs import TransformerSpec
+        from ctranslate2.specs import Activation, TransformerSpec
     except ImportError:
         raise NmtxError("CTranslate2 is not installed.", "run `pip install ctranslate2`.") from None
     config = model.config
     pre_norm = config.norm == "pre"
-    spec = TransformerSpec.from_config((config.encoder_layers, config.decoder_layers), config.heads, pre_norm=pre_norm)
+    layers, activation = (config.encoder_layers, config.decoder_layers), Activation[config.activation.upper()]
+    spec = TransformerSpec.from_config(layers, config.heads, pre_norm=pre_norm, activation=activation)
     spec.config.layer_norm_epsilon = nn.LayerNorm(1).eps
     sides: list[tuple[Any, Any, Any, Any, Any]] = [
         (spec.encoder, spec.encoder.embeddings[0], model.source_embedding, model.encoder, model.encoder_norm),
         (spec.decoder, spec.decoder.embeddings, model.target_embedding, model.decoder, model.decoder_norm),
     ]
-    for side, table, embedding, layers, norm in sides:
+    for side, table, embedding, stack, norm in sides:
         table.weight = embedding.weight.detach().numpy()
+        side.scale_embeddings = config.scaled_embeddings
         side.position_encodings.encodings = embedding.positions.numpy()
         if pre_norm:
             _set_norm(side.layer_norm, norm)
-        for layer_spec, layer in zip(side.layer, layers, strict=True):
+        for layer_spec, layer in zip(side.layer, stack, strict=True):
             _set_layer(layer_spec, layer)
     _set_linear(spec.decoder.projection, model.output)
     return spec

@@ -25,6 +25,11 @@ class ModelConfig(Strict):
     norm: Norm = "pre"  # The paper normalises after each residual sum: "post".
     bias: bool = False
     shared_embeddings: bool = False  # The target embedding is always the output layer too.
+    # Marian's models differ from the paper in these four.
+    activation: Literal["relu", "swish", "gelu"] = "relu"
+    positions: Literal["interleaved", "halves"] = "interleaved"  # "halves": all sines, then all cosines.
+    scaled_embeddings: bool = True
+    output_bias: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -3,7 +3,8 @@
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 from nmtx.text.tokens import PAD
 
@@ -11,42 +12,50 @@ from nmtx.text.tokens import PAD
 _CPU_LOGITS, _GPU_LOGITS = 1 << 20, 1 << 28
 
 
-def smoothed_cross_entropy(states: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    """The loss of the logits `states @ weight.T`, summed over the labels that are not padding.
+def smoothed_cross_entropy(states: Tensor, output: nn.Linear, labels: Tensor, smoothing: float) -> Tensor:
+    """The loss of the logits `output(states)`, summed over the labels that are not padding.
 
-    states [B, T, D], weight [V, D], labels [B, T]. The right piece gets probability 1 - smoothing,
-    and the rest is spread evenly over all V pieces.
+    states [B, T, D], labels [B, T]. The right piece gets probability 1 - smoothing, and the rest is
+    spread evenly over all V pieces.
     """
-    return _FusedLoss.apply(states.flatten(0, 1), weight, labels.flatten(), smoothing)
+    return _FusedLoss.apply(states.flatten(0, 1), output.weight, output.bias, labels.flatten(), smoothing)
 
 
 class _FusedLoss(torch.autograd.Function):
     """Takes the gradient chunk by chunk with the loss, so the [N, V] logits never exist whole."""
 
     @staticmethod
-    def forward(ctx: Any, states: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    def forward(
+        ctx: Any, states: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, smoothing: float
+    ) -> Tensor:
         real = (labels != PAD)[:, None]  # [N, 1]
         states = states * real
         rows = max(64, (_CPU_LOGITS if states.is_cpu else _GPU_LOGITS) // len(weight))
         states_grad, weight_grad = torch.empty_like(states), torch.zeros_like(weight)
+        bias_grad = weight.new_zeros(len(weight))
         surprise = torch.empty_like(real, dtype=weight.dtype)
         for start in range(0, len(states), rows):
             chunk = slice(start, start + rows)
             right = labels[chunk, None]
-            errors = torch.softmax(states[chunk] @ weight.T, dim=1, dtype=weight.dtype)  # [rows, V]
+            errors = torch.softmax(F.linear(states[chunk], weight, bias), dim=1, dtype=weight.dtype)  # [rows, V]
             likelihood = errors.gather(1, right)
             surprise[chunk] = -likelihood.clamp_min(1e-30).log()
             errors.scatter_(1, right, likelihood - (1 - smoothing))
             states_grad[chunk] = errors @ weight
             weight_grad += errors.T @ states[chunk]
+            if bias is not None:
+                bias_grad += (errors * real[chunk]).sum(0)
         # The even part of the target needs only the mean logit, which is linear in the weights.
         mean_weight = weight.mean(0)
         states_grad -= smoothing * mean_weight
         weight_grad -= smoothing / len(weight) * states.sum(0)
-        ctx.save_for_backward(states_grad * real, weight_grad)
-        return (surprise * real).sum() + smoothing * (states * (weight[labels] - mean_weight)).sum()
+        above_mean = (states * (weight[labels] - mean_weight)).sum()
+        if bias is not None:
+            bias_grad -= smoothing / len(weight) * real.sum()
+            above_mean += ((bias[labels, None] - bias.mean()) * real).sum()
+        ctx.save_for_backward(states_grad * real, weight_grad, None if bias is None else bias_grad)
+        return (surprise * real).sum() + smoothing * above_mean
 
     @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        states_grad, weight_grad = ctx.saved_tensors
-        return states_grad * scale, weight_grad * scale, None, None
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        return *(None if grad is None else grad * scale for grad in ctx.saved_tensors), None, None

@@ -17,13 +17,14 @@ from nmtx.model.config import ModelConfig
 from nmtx.text.tokens import PAD
 
 KeysValues = tuple[Tensor, Tensor]  # Each [B, positions, D].
+_ACTIVATIONS = {"relu": nn.ReLU, "swish": nn.SiLU, "gelu": nn.GELU}
 
 
-def sinusoids(positions: int, d_model: int) -> Tensor:
+def sinusoids(positions: int, d_model: int, interleaved: bool = True) -> Tensor:
     """Section 3.5, as [positions, D]. Dimensions 2i and 2i+1 share one frequency."""
     frequencies = 10_000 ** (-torch.arange(0, d_model, 2, dtype=torch.float64) / d_model)
     angles = torch.arange(positions)[:, None] * frequencies  # [positions, D / 2]
-    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1).float()
+    return torch.stack([angles.sin(), angles.cos()], dim=2 if interleaved else 1).flatten(1).float()
 
 
 def padding_mask(tokens: Tensor) -> Tensor:
@@ -36,11 +37,13 @@ class Embedding(nn.Module):
 
     positions: Tensor
 
-    def __init__(self, pieces: int, d_model: int) -> None:
+    def __init__(self, pieces: int, config: ModelConfig) -> None:
         super().__init__()
+        d_model = config.d_model
         self.weight = nn.Parameter(torch.randn(pieces, d_model) * d_model**-0.5)
-        self.scale = d_model**0.5
-        self.register_buffer("positions", sinusoids(limits.POSITIONS, d_model), persistent=False)
+        self.scale = d_model**0.5 if config.scaled_embeddings else 1.0
+        positions = sinusoids(limits.POSITIONS, d_model, config.positions == "interleaved")
+        self.register_buffer("positions", positions, persistent=False)
 
     def forward(self, tokens: Tensor, start: int = 0) -> Tensor:
         """[B, T] -> [B, T, D], for tokens that begin at position `start`."""
@@ -123,7 +126,7 @@ class FeedForward(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.inner = nn.Linear(config.d_model, config.d_ff, config.bias)
-        self.activation = nn.ReLU()
+        self.activation = _ACTIVATIONS[config.activation]()
         self.output = nn.Linear(config.d_ff, config.d_model, config.bias)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -176,8 +179,8 @@ class Transformer(nn.Module):
     def __init__(self, config: ModelConfig, dropout: float = 0.0) -> None:
         super().__init__()
         self.config = config
-        self.source_embedding = Embedding(config.source_vocabulary, config.d_model)
-        self.target_embedding = Embedding(config.target_vocabulary, config.d_model)
+        self.source_embedding = Embedding(config.source_vocabulary, config)
+        self.target_embedding = Embedding(config.target_vocabulary, config)
         self.dropout = nn.Dropout(dropout)
         self.encoder = nn.ModuleList(EncoderLayer(config, dropout) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config, dropout) for _ in range(config.decoder_layers))
@@ -185,7 +188,7 @@ class Transformer(nn.Module):
         self.encoder_norm, self.decoder_norm = (
             nn.LayerNorm(config.d_model, bias=config.bias) if config.norm == "pre" else nn.Identity() for _ in range(2)
         )
-        self.output = nn.Linear(config.d_model, config.target_vocabulary, bias=False)
+        self.output = nn.Linear(config.d_model, config.target_vocabulary, config.output_bias)
         self.output.weight = self.target_embedding.weight
         if config.shared_embeddings:
             self.source_embedding.weight = self.target_embedding.weight

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from nmtx.text import placeholders
+from nmtx.text import placeholders, stand_ins
 from nmtx.text.languages import is_cjk
 from nmtx.text.normalize import Normalizer
 from nmtx.text.segments import Segment
@@ -31,6 +31,8 @@ class Joiner:
             text = self._normalize(_STRAY.sub("", next(texts))) if segment.ids else ""
             if text and len(segments) == 1 and segment.is_plain:
                 return text
+            if segment.stand_ins:
+                text = stand_ins.to_placeholders(text, segment.stand_ins, segment.spans)
             if mid_sentence:
                 text = self._lower_first(text)
             if mid_sentence := segment.joint is not None:

@@ -1,12 +1,13 @@
 """Files and pipes as lines of text. Only LF and CRLF end a line."""
 
+import codecs
 import gzip
 import os
 import stat
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
@@ -19,6 +20,7 @@ from nmtx.errors import NmtxError
 
 STANDARD_INPUT = Path("-")
 _CHUNK_BYTES = 1 << 16
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def name_of(path: Path) -> str:
@@ -61,7 +63,7 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
 def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[list[str]]:
     """Yield the lines that have arrived so far, never waiting on a pipe to fill a block."""
     name, count, rest = name_of(path), 0, ""
-    try:
+    with _reporting(name, lambda: count):
         for text in _read_text(path, encoding):
             *lines, rest = (rest + text).replace("\r\n", "\n").split("\n")
             # A chunk is shorter than the limit, so only a line that spans chunks can be over it.
@@ -72,29 +74,56 @@ def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[list[str]]:
             if lines:
                 count += len(lines)
                 yield lines
+    if rest:
+        _refuse_bare_returns(name, count, rest)
+        yield [rest.removesuffix("\r")]
+
+
+def read_whole(path: Path, encoding: str = "utf-8") -> str:
+    """A document, with its line ends and any byte-order mark, so that they can be written back."""
+    chunks: list[str] = []
+    with _reporting(str(path), lambda: sum(chunk.count("\n") for chunk in chunks)):
+        for chunk in _read_text(path, encoding, keep_mark=True):
+            chunks.append(chunk)
+            if sum(map(len, chunks)) > limits.DOCUMENT_CHARACTERS:
+                raise NmtxError(f"{path} is over the limit of {limits.DOCUMENT_CHARACTERS:,} characters.", "split it.")
+    text = "".join(chunks)
+    _refuse_bare_returns(str(path), 0, text.partition("\n")[0])
+    for number, line in enumerate(text.split("\n"), start=1):
+        if len(line) > limits.DOCUMENT_LINE_CHARACTERS:
+            raise line_too_long(f"{path}, line {number}", limits.DOCUMENT_LINE_CHARACTERS)
+    return text
+
+
+def plain_suffix(path: Path) -> str:
+    """`.srt` for `a.srt` and for `A.SRT.gz`."""
+    return (path.with_suffix("") if _is_gzip(path) else path).suffix.lower()
+
+
+@contextmanager
+def _reporting(name: str, lines_read: Callable[[], int]) -> Iterator[None]:
+    try:
+        yield
     except UnicodeDecodeError as error:
         if b"\0" in error.object and not error.encoding.startswith("utf-16"):
             raise _binary(name) from None
-        line = count + 1 + error.object[: error.start].decode(error.encoding, "ignore").count("\n")
+        line = lines_read() + 1 + error.object[: error.start].decode(error.encoding, "ignore").count("\n")
         raise NmtxError(
             f"{name}, line {line}: the bytes are not valid {error.encoding.upper()}.",
             "name the file's encoding, as in `--encoding gb18030` or `--encoding big5`, or save it as UTF-8.",
         ) from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise NmtxError(f"{name} is damaged or is not a gzip file.", "copy or compress it again.") from None
-    if rest:
-        _refuse_bare_returns(name, count, rest)
-        yield [rest.removesuffix("\r")]
 
 
-def line_too_long(place: str) -> NmtxError:
+def line_too_long(place: str, limit: int = limits.LINE_CHARACTERS) -> NmtxError:
     return NmtxError(
-        f"{place} is over the limit of {limits.LINE_CHARACTERS:,} characters.",
+        f"{place} is over the limit of {limit:,} characters.",
         "put each sentence or paragraph on a line of its own.",
     )
 
 
-def _read_text(path: Path, encoding: str) -> Iterator[str]:
+def _read_text(path: Path, encoding: str, keep_mark: bool = False) -> Iterator[str]:
     try:
         decoder = webencodings.IncrementalDecoder(encoding, errors="strict")
     except LookupError:
@@ -106,7 +135,8 @@ def _read_text(path: Path, encoding: str) -> Iterator[str]:
         while chunk := file.read1(_CHUNK_BYTES):
             # The decoder holds two bytes back in case they start a byte-order mark. A whole line cannot.
             whole_line = decoder.encoding is None and len(chunk) < 3 and chunk.endswith(b"\n")
-            text = decoder.decode(chunk, final=whole_line)
+            mark = "\ufeff" * (keep_mark and decoder.encoding is None and chunk.startswith(_MARKS))
+            text = mark + decoder.decode(chunk, final=whole_line)
             if text.count("\0") > max(8, len(text) // 3):
                 raise _binary(name_of(path))
             yield text

@@ -13,6 +13,7 @@ from nmtx.text.languages import CJK_PUNCTUATION, HAN, KANA, is_cjk
 
 # Zero-width joiners stay: Persian and Indic spelling needs them.
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _OTHER_WIDTH = re.compile("[\uff01-\uffe6]+")
 _COMMA_BETWEEN_NUMBERS = re.compile("，(?<=[0-9]，)(?=[1-9])")  # 100，200 is not 100,200.
 _CJK = f"[{HAN}{KANA}{CJK_PUNCTUATION}“”‘’…]"
@@ -25,6 +26,7 @@ class Normalizer(Strict):
     language: Annotated[str, Field(pattern=r"^[a-z]{2,8}$")]
     fold_width: bool = False  # Full-width letters, digits and punctuation become ASCII.
     simplify: bool = False  # Traditional Chinese becomes Simplified.
+    as_typed: bool = False  # A published model's own tokeniser does the normalising.
 
     @classmethod
     def for_source(cls, language: str, sample: Sequence[str]) -> "Normalizer":
@@ -32,6 +34,10 @@ class Normalizer(Strict):
         return cls(language=language, fold_width=True, simplify=simplify)
 
     def __call__(self, text: str) -> str:
+        if self.as_typed:
+            text = " ".join(_SURROGATE.sub("", text).split())
+            # Its tokeniser would fold these anyway, but full-width numbers must be found before that.
+            return _OTHER_WIDTH.sub(_usual_width, text) if self.fold_width else text
         if not text.isprintable():
             text = _INVISIBLE.sub("", text)
         text = " ".join(text.split())

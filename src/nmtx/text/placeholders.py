@@ -12,8 +12,6 @@ from nmtx.text.tokens import PLACEHOLDERS, Kind
 _PLACEHOLDER = re.compile(f"([{PLACEHOLDERS}])")
 _SPACED_LETTER = re.compile(f"[^\\W{UNSPACED}]")
 _MARK_BEFORE_WORD = re.compile(f"(?<=[{Kind.MARK.value}])(?=\\w)")
-_OPENING_TAG = re.compile(r"(?:<[A-Za-z][^<>]*(?<!/)>|\[[a-z][^\[\]]*\]|\{\\[^{}]*[^0]\}|\[)$")
-_CLOSING_TAG = re.compile(r"</|\[/|\{\\[^{}]*0\}|\\[nNt]|&(?!amp;)|<br|\]\(")
 _JOINS_TO_NEXT = re.compile(r"(?:[\s(\[{“‘„«¿¡$€£¥#/\-–—]|[0-9]:|(?:^|\W)[a-zA-Z]?')$")
 _BOLD = "**"
 _NUMBER_ENDING = re.compile(r"(?:(st|nd|rd|th)|s|am|pm|er|e)\b")
@@ -66,7 +64,7 @@ def write(items: Iterable[str | Span], language: str) -> str:
     tail, quotes, previous = "", 0, None  # `previous` is the span just written, if no text has followed.
     bold = False  # Markdown opens and closes it with the same mark.
     for item in items:
-        attached = previous is not None and (_opens(previous) or (previous.target == _BOLD and bold))
+        attached = previous is not None and (previous.opens or (previous.target == _BOLD and bold))
         if isinstance(item, Span):
             closes = item.target == _BOLD and bold
             bold ^= item.target.count(_BOLD) % 2 == 1
@@ -83,18 +81,8 @@ def write(items: Iterable[str | Span], language: str) -> str:
     return "".join(parts).strip()
 
 
-def _opens(span: Span) -> bool:
-    """Whether a mark belongs to the text after it, with no space."""
-    return span.kind is Kind.MARK and _OPENING_TAG.search(span.target) is not None and not _closes(span)
-
-
-def _closes(span: Span) -> bool:
-    """Whether a mark belongs to the text before it, with no space."""
-    return _CLOSING_TAG.match(span.target) is not None
-
-
 def _needs_space_before(text: str, in_quotes: bool, span: Span, language: str) -> bool:
-    if not text or (span.kind is Kind.MARK and _closes(span)):
+    if not text or span.closes:
         return False
     if is_cjk(language):
         runs_on = _SPACED_LETTER.match(text[-1]) or re.search(r"[0-9][.,]$|[/=%]$", text[-2:])

@@ -3,22 +3,24 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 
 from nmtx import limits
-from nmtx.text import placeholders
+from nmtx.text import numbers, placeholders, stand_ins
 from nmtx.text.bitext import Languages, Vocabularies
 from nmtx.text.glossary import Glossary
 from nmtx.text.languages import is_cjk
+from nmtx.text.masking import SpanFinder
 from nmtx.text.sentences import cut_sentence, split_sentences
-from nmtx.text.spans import GAP, Span, SpanFinder
+from nmtx.text.spans import GAP, Span
 from nmtx.text.tokens import Kind
 
 _LETTER = re.compile(r"[^\W\d_]")
 _FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
 _CLAUSE_MARKS = ",;:、，；："
 _BULLET = re.compile("[-–—•·*#>]+ ?")
+_DIGIT = re.compile("[0-9]")
 _TRAILING = "…~"
 _PAIRS = {"“": "”", '"': '"', "「": "」", "『": "』", "(": ")", "[": "]", "【": "】"}
 
@@ -33,6 +35,9 @@ class Segment:
     opening: str = ""  # Likewise a bullet, an ellipsis, and quotes or brackets around it all.
     closing: str = ""
     joint: str | None = None  # If its sentence goes on: the clause mark at the cut, or "".
+    # For a published model:
+    language_tag: str = ""
+    stand_ins: Sequence[str] = ()  # If given, what it reads for each span, and must write.
 
     @property
     def is_plain(self) -> bool:
@@ -43,31 +48,54 @@ class Segmenter:
     def __init__(
         self, languages: Languages, vocabularies: Vocabularies, long_source: int, glossary: Glossary | None
     ) -> None:
-        self._source = languages.source.language
-        self._vocabularies = vocabularies
+        self._source, self._target = languages.source.language, languages.target.language
+        self._vocabularies, self._published = vocabularies, vocabularies.published
         # A model starts to leave things out well before the length of its longest training sentences.
         self._longest = min(max(long_source * 3 // 2, 32), limits.SENTENCE_PIECES)
         self._comfortable = min(max(long_source * 2 // 3, 14), self._longest)
         # With one vocabulary the model copies names itself.
-        is_unknown = None if vocabularies.shared else self._is_unknown
-        self._finder = SpanFinder(languages.source, languages.target.language, glossary, is_unknown)
+        is_unknown = None if vocabularies.shared or self._published else self._is_unknown
+        self._finder = SpanFinder(languages.source, self._target, glossary, is_unknown)
 
-    def split(self, lines: Sequence[str], all_numbers: bool = False) -> list[list[Segment]]:
-        split = [self._sentences(line, all_numbers) for line in lines]
+    def split(self, lines: Sequence[str]) -> list[list[Segment]]:
+        split = list(map(self._tagged_sentences if self._published else self._sentences, lines))
         self._encode([segment for segments in split for segment in segments])
         for index, segments in enumerate(split):
-            for segment in segments:
-                if len(segment.ids) > self._comfortable or (segment.spans and not placeholders.fit(segment.spans)):
-                    split[index] = [part for segment in segments for part in self._cut(segment)]
-                    break
+            if not all(map(self._fits, segments)):
+                split[index] = [part for segment in segments for part in self._cut(segment)]
         return split
 
-    def _sentences(self, line: str, all_numbers: bool) -> list[Segment]:
-        text, spans = self._finder.mask(line, all_numbers)
+    def stricter(self, segment: Segment, translation: str) -> list[Segment] | None:
+        """What to translate instead, if the translation lost something that was left to the model.
+
+        Any model may word a small number or a date as it likes. A published one first tries all spans as typed.
+        """
+        text, spans = segment.text, segment.spans
+        if _DIGIT.search(text) and not numbers.keeps_numbers(text, translation, self._target):
+            text, spans = self._finder.mask_small_numbers(text, spans)
+        elif not self._published or segment.stand_ins or stand_ins.all_arrived(spans, translation):
+            return None
+        again = replace(segment, text=text, spans=spans)
+        self._encode([again])
+        parts = self._cut(again) if placeholders.fit(spans) else self._clauses(again)
+        if self._published:
+            for part in parts:
+                part.stand_ins = stand_ins.choose(part.text, part.spans, self._vocabularies)
+            self._encode(parts)
+        return parts
+
+    def _tagged_sentences(self, line: str) -> list[Segment]:
+        tag, line = self._vocabularies.split_language_tag(line)
+        return [replace(segment, language_tag=tag) for segment in self._sentences(line)]
+
+    def _sentences(self, line: str) -> list[Segment]:
+        text, spans = self._finder.mask(line)
         if not _LETTER.search(text) and all(span.source == span.target for span in spans):
             copy = _FULL_WIDTH_WORD.sub(lambda word: unicodedata.normalize("NFKC", word[0]), line.strip())
             return [Segment("", before=[Span(Kind.MARK, copy, copy)])] if text else []
         sentences = split_sentences(text, self._source)
+        if self._published:
+            return list(self._with_spans(sentences, spans))
         if text.isupper():  # Few corpora are written in capitals. The vocabulary shows whether this one was.
             sentences = [min(each, each.capitalize(), key=lambda form: self._measure([form])) for each in sentences]
         return [self._unwrap(segment) for segment in self._with_spans(sentences, spans)]
@@ -95,28 +123,41 @@ class Segmenter:
     def _encode(self, segments: Sequence[Segment]) -> None:
         worded = [segment for segment in segments if _LETTER.search(segment.text)]
         texts = [self._model_input(segment) for segment in worded]
-        for segment, ids in zip(worded, self._vocabularies.source.encode(texts), strict=True):
+        for segment, ids in zip(worded, self._vocabularies.encode_source(texts), strict=True):
             segment.ids = ids
 
     def _model_input(self, segment: Segment) -> str:
+        if self._published:
+            if segment.stand_ins:
+                return segment.language_tag + stand_ins.fill(segment.text, segment.stand_ins)
+            return segment.language_tag + placeholders.fill(segment.text, [span.source for span in segment.spans])
         if not segment.spans:
             return segment.text
         masked = placeholders.fill(segment.text, placeholders.assign(segment.spans))
         return placeholders.tighten(masked, self._source)
 
+    def _fits(self, segment: Segment) -> bool:
+        has_placeholders = not segment.spans or self._published or placeholders.fit(segment.spans)
+        return not segment.ids or (len(segment.ids) <= self._comfortable and has_placeholders)
+
     def _cut(self, segment: Segment) -> list[Segment]:
-        if not segment.ids or (len(segment.ids) <= self._comfortable and placeholders.fit(segment.spans)):
-            return [segment]
+        return [segment] if self._fits(segment) else self._clauses(segment)
+
+    def _clauses(self, segment: Segment) -> list[Segment]:
         texts = cut_sentence(segment.text, self._measure, self._comfortable, self._longest)
         joints = [text[-1] if text[-1] in _CLAUSE_MARKS else "" for text in texts[:-1]]
         texts = [text.removesuffix(joint) for text, joint in zip(texts, [*joints, ""], strict=True)]
-        parts = list(self._with_spans(texts, segment.spans))
+        parts = [replace(part, language_tag=segment.language_tag) for part in self._with_spans(texts, segment.spans)]
         for part, joint in zip(parts, joints, strict=False):
             part.joint = None if not joint and part.text.endswith(tuple(".!?。！？")) else joint
-        parts[0].opening, parts[-1].closing = segment.opening, segment.closing
+        parts[0].opening, parts[-1].closing, parts[-1].joint = segment.opening, segment.closing, segment.joint
         parts[0].before = [*segment.before, *parts[0].before]
         parts[-1].after = [*parts[-1].after, *segment.after]
         self._encode(parts)
+        for part in parts:
+            if len(part.ids) > limits.SENTENCE_PIECES:  # As typed, its spans are too long to read.
+                part.stand_ins = stand_ins.choose(part.text, part.spans, self._vocabularies)
+                self._encode([part])
         return parts
 
     def _measure(self, texts: Sequence[str]) -> list[int]:
@@ -130,16 +171,12 @@ class Segmenter:
 
 def _peel_marks(text: str, spans: list[Span]) -> Segment:
     """Take marks off the ends. Tags stay if others stand inside, since all must then be placed together."""
-    for peeled in (lambda span: span.kind is Kind.MARK, lambda span: span.kind is Kind.MARK and not _is_tag(span)):
+    for peeled in (lambda span: span.kind is Kind.MARK, lambda span: span.kind is Kind.MARK and not span.is_tag):
         leading, trailing = len(text) - len(text.lstrip(GAP + " ")), len(text.rstrip(GAP + " "))
         first = len(list(takewhile(peeled, spans[: text.count(GAP, 0, leading)])))
         after = len(list(takewhile(peeled, spans[first:][::-1][: text.count(GAP, trailing)])))
         last = len(spans) - after
-        if not any(map(_is_tag, spans[first:last])):
+        if not any(span.is_tag for span in spans[first:last]):
             break
     inner = text.split(GAP, first)[-1].rsplit(GAP, after)[0].strip()
     return Segment(inner, spans[first:last], before=spans[:first], after=spans[last:])
-
-
-def _is_tag(span: Span) -> bool:
-    return span.kind is Kind.MARK and any(character in span.source for character in "<[]{*")

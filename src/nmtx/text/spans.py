@@ -1,20 +1,14 @@
-"""Finding the spans of a line that must arrive unchanged: numbers, addresses, tags and the like."""
+"""A span of a line that must arrive unchanged: a number, an address, a tag and the like."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from nmtx.text import numbers
-from nmtx.text.glossary import Glossary
-from nmtx.text.languages import CJK_PUNCTUATION, HAN, KANA, counts_in_myriads, is_cjk, is_latin
-from nmtx.text.normalize import Normalizer
 from nmtx.text.tokens import Kind
 
-if TYPE_CHECKING:
-    import regex
-
 GAP = "\ufdee"  # Stands where a span was cut out. A noncharacter, as the placeholders are.
+_TAG = re.compile(r"[<\[{]|\]\(|\*\*")
+_OPENING_TAG = re.compile(r"(?:<[A-Za-z][^<>]*(?<!/)>|\[[a-z][^\[\]]*\]|\{\\[^{}]*[^0]\}|\[)$")
+_CLOSING_TAG = re.compile(r"</|\[/|\{\\[^{}]*0\}|\\[nNt]|&(?!amp;)|<br|\]\(")
 
 
 class Span(NamedTuple):
@@ -23,184 +17,20 @@ class Span(NamedTuple):
     target: str  # What the translation gets.
     ordered: bool = False  # Keeps its order among its kind, as tags and `%s` must.
 
+    @property
+    def is_tag(self) -> bool:
+        """Markup, which has a partner to enclose text with; not an emoji or a line break."""
+        return self.kind is Kind.MARK and _TAG.search(self.source) is not None
+
+    @property
+    def opens(self) -> bool:
+        """Whether it is a mark that belongs to the text after it, with no space."""
+        return self.kind is Kind.MARK and _OPENING_TAG.search(self.target) is not None and not self.closes
+
+    @property
+    def closes(self) -> bool:
+        """Whether it is a mark that belongs to the text before it, with no space."""
+        return self.kind is Kind.MARK and _CLOSING_TAG.match(self.target) is not None
+
 
 Found = tuple[int, int, Span]  # With its start and end.
-
-
-class Masked(NamedTuple):
-    text: str  # Normalised, with a GAP for each span.
-    spans: list[Span]
-
-
-# Every repeat is bounded or cannot start twice in one run, so that matching stays linear.
-_URL_CHARACTER = r"[\p{Latin}0-9\-._~:/?#@!$&*+,;=%|]"
-_URL_TAIL = (
-    rf"(?:{_URL_CHARACTER}|\({_URL_CHARACTER}{{0,200}}\)|\[{_URL_CHARACTER}{{0,50}}\]|\{{\w{{1,50}}\}})*"
-    # Chinese after a URL is part of it only where a space or the line's end closes it.
-    rf"(?:(?<=[/=])[{HAN}{KANA}][^\s{CJK_PUNCTUATION}]{{0,200}}+(?!\S))?(?<![.,;:!?])"
-)
-_DOMAINS = "com|org|net|edu|gov|io|cn|de|uk|jp|fr|info|dev|app|ai|co"
-_NAMES = [
-    r"``[^`]{1,1000}``|`[^`]{1,1000}`",
-    rf"(?<![A-Za-z0-9])(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|www\.|mailto:){_URL_TAIL}",
-    r"(?<![\p{Latin}0-9._%+-])[\p{Latin}0-9._%+'-]{1,64}+@(?:[\p{Latin}0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}",
-    rf"(?<![A-Za-z0-9.-])(?:[A-Za-z0-9-]{{1,63}}+\.){{1,8}}(?:{_DOMAINS})(?![A-Za-z0-9])(?:[/:]{_URL_TAIL})?",
-    r"(?<![A-Za-z0-9/.])(?:(?:~|\.{1,2})?(?:/[A-Za-z_.][A-Za-z0-9_.-]*+){2,}/?|[A-Z]:\\[A-Za-z0-9_.\\-]*+)",
-    r"\{\{[^{}]{1,100}\}\}|[$%#]?\{[\w.\[\]]{1,100}+(?:[!:,][^{}]{0,50})?\}|\$[A-Z_][A-Z0-9_]++",
-    r"%(?:\(\w{1,100}\)|[0-9]\$)[-+#0-9.]{0,8}l{0,2}[a-zA-Z@]",
-    r"(?<![A-Za-z0-9])(?:[@#][A-Za-z_][A-Za-z0-9_]*+|--[a-z][a-z0-9-]*+(?<!\w--[a-z]+))",
-    r"(?<![A-Za-z0-9_])(?=[A-Za-z0-9]*+_)(?=_*+[A-Za-z0-9])[A-Za-z0-9_]++(?:\.[a-z]{1,4}(?![a-z]))?(?:\(\))?",
-]
-_POSITIONAL = r"(?<![0-9])%[-+#0-9.]{0,8}(?:l{1,2}|z)?[sdifuxXgrc@]|\{(?:[!:][^{}]{0,50})?\}"
-_MARKS = [
-    r"</?[A-Za-z][A-Za-z0-9:_.-]{0,50}+(?:\s[^<>]{0,1000})?/?>|<!--.{0,1000}?-->",
-    r"\[/[a-z ]{0,30}\]|\[(?P<name>[a-z]{1,20})(?:[= ][^\[\]]{1,200})?\](?=.{0,500}?\[/(?:(?P=name)|\]))",
-    r"\*\*|!?\[(?=[^\[\]]{1,200}\]\([^()\s]{1,2000}\))|\]\([^()\s]{1,2000}\)",  # Markdown.
-    r"\{\\[^{}]{1,200}\}|\\[nNt]|&(?:[a-z]{2,8}|#[0-9]{2,7}|#x[0-9A-Fa-f]{2,6});",
-    r"[0-9#*]\ufe0f?\u20e3|(?![°℃℉№])[\p{So}\p{Co}\p{Extended_Pictographic}\ufdd0-\ufdef]"
-    r"[\ufe0e\ufe0f\u200d\p{Emoji_Modifier}\U000e0020-\U000e007f]*+",
-]
-# Most lines hold none of these characters, and then skip the search for those above.
-_MAY_BE_VERBATIM = re.compile(
-    r"[`/\\@{%$_<\[&\xa6-\xae\u2030-\u2bff\u3030\u303d\u3200-\u33ff\ue000-\uf8ff\ufdd0-\ufdef\uffe4-\ufffd"
-    r"\U00010000-\U0001ffff\U000f0000-\U0010ffff]|\.[A-Za-z]|--|\*\*|#[A-Za-z_]|mailto:|www\."
-)
-
-_GROUPED = r"[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])"
-_SPACED = r"[0-9]{1,3}(?: [0-9]{3})++(?![0-9])"
-_UNIT = r"[%‰€℃℉]|°[CF]?|(?:[kmc]?[gml]|oz|lbs?|mph|ft)\b"
-_NOT_LATIN = r"[^\W\0-\u036f\u1e00-\u218f]"
-_LETTER = rf"[^\W\d_{HAN}{KANA}]"
-
-
-class SpanFinder:
-    """Normalises source text and cuts its protected spans out."""
-
-    def __init__(
-        self,
-        normalize: Normalizer,
-        target_language: str,
-        glossary: Glossary | None = None,
-        is_unknown: Callable[[str], bool] | None = None,  # Of a capitalised word; those are carried over.
-    ) -> None:
-        self._normalize = normalize
-        self._target_language = target_language
-        self._glossary = glossary
-        self._is_unknown = is_unknown
-        self._words = _word_pattern(normalize.language, target_language, names=is_unknown is not None)
-
-    def mask(self, line: str, all_numbers: bool = False) -> Masked:
-        """`all_numbers` also takes those that are usually the model's to translate."""
-        # Verbatim spans come out first, since normalising must not touch them.
-        text, spans = _cut(line, [], self._verbatim_or_terms(line)) if _MAY_BE_VERBATIM.search(line) else (line, [])
-        normal = self._normalize(text)
-        if normal != text and _MAY_BE_VERBATIM.search(normal):  # They may have been typed full-width.
-            normal, spans = _cut(normal, spans, _verbatim(normal, between=GAP))
-        if self._glossary:
-            normal, spans = _cut(normal, spans, self._terms(normal))
-        if self._words.search(normal):
-            return _cut(normal, spans, self._numbers_and_names(normal, all_numbers))
-        return Masked(normal, spans)
-
-    def _numbers_and_names(self, text: str, all_numbers: bool) -> Iterator[Found]:
-        for match in self._words.finditer(text):
-            found = target = match[0]
-            kind = Kind.NAME if match.lastgroup in ("name", "word", "date") else Kind.NUMBER
-            if match.lastgroup == "scaled":
-                if re.fullmatch("[^0-9][百千]", found):
-                    continue  # 三百 is a word that the model knows.
-                target = self._by_value(match["sign"], match["start"], match["end"])
-            elif match.lastgroup == "word":
-                if not (self._is_unknown and self._is_unknown(found)):
-                    continue
-            elif numbers.is_the_models(found) and not all_numbers:
-                continue
-            elif match.lastgroup == "year":
-                target = numbers.write_year(found)
-            elif match.lastgroup == "date":
-                target = numbers.write_date(found)
-            elif match.lastgroup == "clock":
-                target = numbers.write_clock(found)
-            yield match.start(), match.end(), Span(kind, found, target)
-
-    def _by_value(self, sign: str, start: str | None, end: str) -> str:
-        value = numbers.scaled_value(end) if end.isascii() else numbers.myriad_value(end)
-        values = [numbers.range_start(start, end, value), value] if start else [value]
-        over = "+" if re.search("[多余]", end) else ""
-        return sign + "-".join(numbers.write(each, self._target_language) for each in values) + over
-
-    def _verbatim_or_terms(self, line: str) -> list[Found]:
-        """A glossary term such as `user_id` or `Acme®` wins over the verbatim spans that it covers whole."""
-        found = list(_verbatim(line))
-        if not self._glossary:
-            return found
-        inside, covered = bytearray(len(line) + 1), bytearray(len(line))
-        for start, end, _ in found:
-            inside[start + 1 : end] = b"\1" * (end - start - 1)
-        terms = []
-        for start, end, span in self._terms(line):
-            if not inside[start] and not inside[end] and _verbatim_pattern().search(span.source):
-                terms.append((start, end, span))
-                covered[start:end] = b"\1" * (end - start)
-        return sorted([*terms, *(each for each in found if not covered[each[0]])], key=lambda each: each[0])
-
-    def _terms(self, text: str) -> Iterator[Found]:
-        for start, end, term in self._glossary.find(text) if self._glossary else ():
-            yield start, end, Span(Kind.TERM, text[start:end], term)
-
-
-def _word_pattern(source: str, target: str, names: bool) -> re.Pattern[str]:
-    sign = r"(?:(?<![A-Za-z0-9%)])[-−+])?"
-    patterns = []
-    if not counts_in_myriads(target) or not counts_in_myriads(source):
-        end = numbers.MYRIAD_NUMBER if counts_in_myriads(source) else numbers.SCALED_NUMBER
-        start = f"(?:(?P<start>{numbers.RANGE_START}){numbers.RANGE_LINK})?"
-        patterns.append(f"(?P<scaled>(?P<sign>(?:(?<![0-9A-Za-z万亿千])[-−])?[$€£¥]?){start}(?P<end>{end}))")
-    if counts_in_myriads(source) and not counts_in_myriads(target):
-        patterns.append(f"(?P<year>{numbers.YEAR})")
-        patterns.append(f"(?P<clock>{numbers.CLOCK})")
-        patterns += [f"(?P<date>{numbers.DATE})"] * (target == "en")
-    if is_cjk(source):
-        # Any run of words in another script.
-        part = f"(?:{_LETTER}|[0-9])"
-        run = rf"[0-9]{{0,4}}{_LETTER}(?:{part}|[-.'&/]{part}| (?={part})|[+#]){{0,200}}(?<! )"
-        patterns.append(f"(?P<name>{run})")
-        digits = rf"(?:{_GROUPED}|{_SPACED}|[0-9]++)(?:[.:/-][0-9]++)*+"
-    else:
-        code = r"\b(?:[A-Z][A-Za-z]{0,30}+-?[0-9]|[a-z]{1,30}+[0-9]|[0-9]{1,9}+(?![AP]M\b)[A-Z])(?:\.?\w)*+"
-        foreign = f"|{_NOT_LATIN}++(?: {_NOT_LATIN}++){{0,20}}" if is_latin(source) else ""
-        patterns.append(f"(?P<name>{code}{foreign})")
-        if names:
-            patterns.append(r"(?P<word>\b[A-ZÀ-Þ][A-Za-zÀ-ɏ]{2,40}+\b)")
-        digits = rf"(?:{_SPACED}|[0-9]++)(?:[.,:/-][0-9]++)*+"
-    patterns.append(f"(?P<number>{sign}[$€£¥]?{digits}(?:{_UNIT})?)")
-    return re.compile("|".join(patterns))
-
-
-@cache
-def _verbatim_pattern() -> "regex.Pattern[str]":
-    """Compiled on first use, since that takes a tenth of a one-line command's time."""
-    import regex
-
-    names, marks = "|".join(_NAMES), "|".join(_MARKS)
-    return regex.compile(f"(?P<named>{names})|(?P<positional>{_POSITIONAL})|(?P<mark>(?:{marks})++)")
-
-
-def _verbatim(text: str, between: str | None = None) -> Iterator[Found]:
-    offset = 0
-    for part in text.split(between) if between else [text]:
-        for match in _verbatim_pattern().finditer(part):
-            kind = Kind.MARK if match["mark"] else Kind.NAME
-            span = Span(kind, match[0], match[0], ordered=match["named"] is None)
-            yield offset + match.start(), offset + match.end(), span
-        offset += len(part) + 1
-
-
-def _cut(text: str, spans: list[Span], found: Iterable[Found]) -> Masked:
-    """Replace what was found with gaps, among the gaps that `spans` already have."""
-    earlier, merged, kept, place = iter(spans), [], [], 0
-    for start, end, span in found:
-        kept.append(text[place:start])
-        merged += [next(earlier) for _ in range(kept[-1].count(GAP))] + [span]
-        place = end
-    return Masked(GAP.join([*kept, text[place:]]), [*merged, *earlier])

@@ -24,7 +24,7 @@ def fitting_size(sample: Sequence[str], lines: int) -> int:
 
 
 class Subwords:
-    """One vocabulary. It does no normalising: `decode` returns exactly what `encode` was given."""
+    """One vocabulary. Those that nmtx learns do no normalising: `decode` returns what `encode` was given."""
 
     def __init__(self, proto: bytes) -> None:
         if not proto:
@@ -32,6 +32,8 @@ class Subwords:
         self.proto = proto
         self._processor = sentencepiece.SentencePieceProcessor()
         self._processor.load_from_serialized_proto(proto)
+        # A published model's has no placeholders, and normalises in its own way.
+        self.published = self._processor.piece_to_id(tokens.PLACEHOLDERS[0]) != tokens.FIRST_PLACEHOLDER
 
     def __reduce__(self) -> tuple[type["Subwords"], tuple[bytes]]:
         return Subwords, (self.proto,)
@@ -47,6 +49,9 @@ class Subwords:
         return self._processor.id_to_piece(list(range(len(self))))
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        if self.published and texts:
+            # By spelling, as Marian does it: a character that this side lacks may be a piece of the other.
+            return [self.ids(pieces) for pieces in self._processor.encode(list(texts), out_type=str, num_threads=1)]
         escaped = [text.replace(WORD_START, _ESCAPED_WORD_START) for text in texts]
         rows = self._processor.encode(escaped, num_threads=1) if texts else []
         for text, row in zip(texts, rows, strict=True):
@@ -54,6 +59,9 @@ class Subwords:
             if row and text[0] in tokens.PLACEHOLDERS and row[0] >= tokens.FIRST_ORDINARY:
                 del row[0]
         return rows
+
+    def ids(self, pieces: list[str]) -> list[int]:
+        return self._processor.piece_to_id(pieces) if pieces else []
 
     def decode(self, rows: Sequence[list[int]]) -> list[str]:
         texts = self._processor.decode(list(rows), num_threads=1) if rows else []

@@ -1,17 +1,16 @@
 """Building the parts of an opened run, training, and leaving the model ready."""
 
 import math
-import shlex
 import time
 
 import torch
 
-from nmtx import store
 from nmtx.data.batches import BatchStream
 from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
 from nmtx.decode import onnx_cache
+from nmtx.finding import open_model
 from nmtx.model.transformer import Transformer
 from nmtx.store import StoredModel
 from nmtx.train.hardware import Hardware
@@ -24,6 +23,7 @@ from nmtx.train.report import Reporter, duration
 from nmtx.train.run_folder import RunFolder
 from nmtx.train.settings import Settings
 from nmtx.train.stepper import Stepper
+from nmtx.train.summary import conclude
 from nmtx.train.validation import Validator
 
 
@@ -41,7 +41,7 @@ def fit(
     lexicon = Lexicon.learn(corpus)
     torch.manual_seed(settings.seed)
     if settings.start_from:
-        model = StoredModel(settings.start_from).load(plan.recipe.dropout).train()
+        model = open_model(settings.start_from).load(plan.recipe.dropout).train()
     else:
         model = Transformer(plan.network, plan.recipe.dropout)
         initialize(model, corpus, lexicon)
@@ -74,23 +74,5 @@ def fit(
         return False
     if hardware.leads:
         onnx_cache.graphs_for(StoredModel(folder.path), model.cpu().eval())
-        _conclude(loop, reporter)
+        conclude(loop, reporter)
     return True
-
-
-def _conclude(loop: Loop, reporter: Reporter) -> None:
-    progress, plan = loop.progress, loop.schedule.plan
-    assert progress.best
-    seconds, epochs = time.monotonic() - loop.started, progress.tokens / loop.schedule.epoch_tokens
-    loop.log("finish", best_step=progress.best.step, bleu=round(progress.best.bleu, 2))
-    if progress.stalled_at is not None and loop.schedule.fraction(progress) < 1:
-        reporter.note("Stopped early: validation had stopped improving.")
-    elif plan.stops_early and seconds < 0.9 * (plan.budget.seconds or 0):
-        reporter.note(f"Stopped early: a corpus of this size has nothing more to teach after {epochs:.0f} epochs.")
-    change = f"{progress.before.bleu:.1f} before, {progress.best.bleu:.1f} after" if progress.before else ""
-    reporter.note(
-        f"Trained for {progress.step:,} steps ({epochs:.1f} epochs) in {duration(seconds)}. "
-        f"Validation BLEU, greedy: {change or f'{progress.best.bleu:.1f}'}, at step {progress.best.step:,}."
-    )
-    option = "" if loop.folder.path == store.DEFAULT_FOLDER else f" -m {shlex.quote(str(loop.folder.path))}"
-    reporter.note(f"The model is in {loop.folder.path}. Try it: nmtx translate{option} --text TEXT")

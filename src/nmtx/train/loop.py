@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from statistics import fmean
 
 import torch
 from torch import Tensor
@@ -24,7 +25,7 @@ from nmtx.train.stepper import Stepper
 from nmtx.train.validation import Validator
 
 CHECKPOINT_SECONDS = 30.0
-_LOG_SECONDS = 10.0
+_LOGGED_LOSSES = 100  # In a run. Each is the mean since the last, which makes a smooth curve.
 
 
 @dataclass
@@ -50,7 +51,8 @@ class Loop:
         rarer = 1 if self.hardware.device.type == "cpu" else 4
         self._report_seconds, self._checkpoint_seconds = 0.5 * rarer, CHECKPOINT_SECONDS * rarer
         self._losses: list[Tensor] = []
-        self._saved_at = self._logged_at = -math.inf
+        self._unlogged: list[float] = []
+        self._saved_at = self._logged_share = -math.inf
 
     def measure_start(self) -> Quality:
         """Validate the weights that fine-tuning starts from. They stay the best until beaten."""
@@ -118,9 +120,10 @@ class Loop:
             seconds_left=spent * (1 - fraction) / max(fraction, 1e-9),
         )
         self.reporter.update(status)
-        if progress.seconds - self._logged_at >= _LOG_SECONDS and math.isfinite(loss):
-            self._logged_at = progress.seconds
-            self.log("train", loss=round(loss, 4), tokens_per_second=round(status.tokens_per_second))
+        self._unlogged += [loss] * math.isfinite(loss)
+        if fraction - self._logged_share >= 1 / _LOGGED_LOSSES and self._unlogged:
+            self.log("train", loss=round(fmean(self._unlogged), 4), tokens_per_second=round(status.tokens_per_second))
+            self._logged_share, self._unlogged = fraction, []
 
     def _measure(self) -> Quality:
         quality = self.hardware.share(

@@ -12,6 +12,7 @@ from nmtx.data.raw import RawCorpus
 from nmtx.data.settings import SubwordSettings
 from nmtx.errors import NmtxError
 from nmtx.files import write_atomically
+from nmtx.finding import open_model
 from nmtx.store import Description, StoredModel
 from nmtx.train.plan import Plan, Power, make_plan
 from nmtx.train.report import Reporter
@@ -84,7 +85,7 @@ def _parent_model(settings: Settings, folder: RunFolder) -> StoredModel | None:
         return None
     if settings.network != NetworkSettings():
         raise NmtxError("a model that is fine-tuned keeps its own size.", "leave out `--preset` and `network`.")
-    parent = StoredModel(settings.start_from)
+    parent = open_model(settings.start_from)
     if parent.folder.resolve() == folder.path.resolve():
         raise NmtxError(
             f"{folder.path} is both the model to start from and the one to write.",
@@ -109,7 +110,7 @@ def _read_data(settings: Settings, parent: StoredModel | None, scratch: Path) ->
     corpus = Corpus(settings.prepared)
     if parent and corpus.vocabularies != parent.vocabularies:
         raise NmtxError(
-            f"{settings.prepared} was prepared with other subwords than {parent.folder} has.",
+            f"{settings.prepared} was prepared with other subwords than {parent.name} has.",
             "give `nmtx train --from` the text files themselves.",
         )
     return corpus

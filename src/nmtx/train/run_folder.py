@@ -16,14 +16,9 @@ from nmtx.tensors import read_tensors
 from nmtx.train.plan import Plan
 from nmtx.train.settings import Budget, NetworkSettings, RecipeSettings
 
-RUN, CHECKPOINT, LOG, SETTINGS, CORPUS = (
-    "run.yaml",
-    "checkpoint.safetensors",
-    "log.jsonl",
-    "settings.yaml",
-    "corpus",
-)
-_FILES = (CHECKPOINT, *store.FILES, LOG, SETTINGS, corpus.REPORT)
+RUN, CHECKPOINT, SETTINGS, CORPUS = "run.yaml", "checkpoint.safetensors", "settings.yaml", "corpus"
+LOG, CURVE = "log.jsonl", "learning-curve.svg"
+_FILES = (CHECKPOINT, *store.FILES, LOG, CURVE, SETTINGS, corpus.REPORT)
 _START_AGAIN = "add `--overwrite` to replace it, or name another folder with `-o`."
 
 
@@ -111,21 +106,29 @@ class RunFolder:
 
     def log(self, event: str, **facts: Any) -> None:
         with (self.path / LOG).open("a", encoding="utf-8", newline="\n") as file:
-            file.write(json.dumps({"event": event, **facts}, ensure_ascii=False) + "\n")
+            file.write(_log_line({"event": event, **facts}))
 
-    def rewind_log(self, step: int) -> None:
-        """Drop what a killed run logged after its last checkpoint, and any half-written line."""
-        kept = []
+    def read_log(self) -> list[dict[str, Any]]:
+        """Without any line that a killed run left half written."""
+        entries = []
         with suppress(FileNotFoundError):
             for line in (self.path / LOG).read_bytes().splitlines():
                 with suppress(ValueError, KeyError, TypeError):
-                    kept += [line + b"\n"] * (json.loads(line)["step"] <= step)
-        write_atomically(self.path / LOG, b"".join(kept))
+                    entries += [entry] if (entry := json.loads(line))["step"] >= 0 else []
+        return entries
+
+    def rewind_log(self, step: int) -> None:
+        """Drop what a killed run logged after its last checkpoint."""
+        write_atomically(self.path / LOG, "".join(_log_line(each) for each in self.read_log() if each["step"] <= step))
 
     def _is_ours(self) -> bool:
         return holds_keys(self.path / RUN, {"format", "request", "plan"}) or holds_keys(
             self.path / store.CONFIG, {"format", "network", "long_source"}
         )
+
+
+def _log_line(entry: dict[str, Any]) -> str:
+    return json.dumps(entry, ensure_ascii=False) + "\n"
 
 
 def _flatten(values: dict[str, Any]) -> dict[str, Any]:

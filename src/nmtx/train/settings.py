@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from nmtx import limits
 from nmtx.data.settings import DataSettings, SubwordSettings
+from nmtx.finding import name_of_model, rebased
 from nmtx.model.config import Count, InnerWidth, Norm, Width
 from nmtx.schema import Strict, read_yaml
 
@@ -73,7 +74,7 @@ class RecipeSettings(Strict):
 
 class Settings(DataSettings):
     prepared: Path | None = None  # A folder from `nmtx prep`, in place of `corpora`.
-    start_from: Path | None = None
+    start_from: Annotated[str, BeforeValidator(name_of_model)] | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
     network: NetworkSettings = NetworkSettings()
     budget: Budget = Budget()
@@ -106,7 +107,8 @@ class Settings(DataSettings):
 
 def _rebase(value: Any, folder: Path) -> Any:
     if isinstance(value, dict):
-        return {key: _rebase(inner, folder) for key, inner in value.items()}
+        named = {"start_from": rebased(value["start_from"], folder)} if value.get("start_from") else {}
+        return {key: _rebase(inner, folder) for key, inner in value.items()} | named
     if isinstance(value, tuple):
         return [_rebase(inner, folder) for inner in value]
     return folder / value.expanduser() if isinstance(value, Path) else value

@@ -33,7 +33,7 @@ class _Objective(nn.Module):
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         # Teacher forcing: each position reads the true pieces before it, and predicts the next.
         states = self.model.states(source, target[:, :-1])
-        return smoothed_cross_entropy(states, self.model.output.weight, target[:, 1:], self.smoothing)
+        return smoothed_cross_entropy(states, self.model.output, target[:, 1:], self.smoothing)
 
 
 class Stepper:

@@ -24,16 +24,17 @@ class Validator:
     def __init__(
         self, corpus: Corpus, description: Description, pairs: int, threads: ThreadPoolExecutor | None
     ) -> None:
-        self._sources, references = (list(side) for side in zip(*corpus.valid[:pairs], strict=True))
+        self._pairs = corpus.valid[:pairs]
+        self._sources, references = (list(side) for side in zip(*self._pairs, strict=True))
         self._scorer = Scorer([references])
         self._pipeline = Pipeline(description, corpus.vocabularies, glossary=None)
         self._threads = threads
         languages, vocabularies = description.languages, corpus.vocabularies
         source, target = (
-            Ragged.of([row[: limits.SENTENCE_PIECES] for row in subwords.encode(list(map(normalize, lines)))])
-            for lines, normalize, subwords in [
-                (self._sources, languages.source, vocabularies.source),
-                (references, languages.target, vocabularies.target),
+            Ragged.of([row[: limits.SENTENCE_PIECES] for row in encode(list(map(normalize, lines)))])
+            for lines, normalize, encode in [
+                (self._sources, languages.source, vocabularies.encode_source),
+                (references, languages.target, vocabularies.target.encode),
             ]
         )
         groups = group_by_length(source.lengths, target.lengths, 1024, np.random.default_rng(0))
@@ -44,11 +45,18 @@ class Validator:
         loss = self.loss(model)
         if not np.isfinite(loss):
             return None
-        model.eval()
-        engine = TorchEngine(model, self._threads, workers=2 if self._threads else 1)
-        found = self._pipeline.translate(self._sources, engine, Search(beam=1))
+        return Quality(step=step, loss=loss, bleu=self._scorer.bleu(self._translate(model, self._sources)))
+
+    def samples(self, model: Transformer, count: int) -> list[tuple[str, str, str]]:
+        """Source, translation and reference. The pairs are in random order, so these are not picked."""
+        translations = self._translate(model, self._sources[:count])
+        return [(source, text, reference) for (source, reference), text in zip(self._pairs, translations, strict=False)]
+
+    def _translate(self, model: Transformer, sources: list[str]) -> list[str]:
+        engine = TorchEngine(model.eval(), self._threads, workers=2 if self._threads else 1)
+        found = self._pipeline.translate(sources, engine, Search(beam=1))
         model.train()
-        return Quality(step=step, loss=loss, bleu=self._scorer.bleu([choices[0].text for choices in found]))
+        return [choices[0].text for choices in found]
 
     def loss(self, model: Transformer) -> float:
         """Cross-entropy for a token, without smoothing."""

@@ -1,0 +1,46 @@
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmtx.cli.common import Model, say
+from nmtx.cli.output import open_output, refuse_to_replace
+from nmtx.errors import NmtxError
+
+
+def explain(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="One sentence.", show_default=False)],
+    model: Model = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Its right translation, to show a training step too.")
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page with every stage, to open in a browser.")
+    ] = None,
+) -> None:
+    """Walk one sentence through the model, with its real numbers."""
+    from nmtx.decode.choice import ModelChoice
+
+    text, target = _one_line(text), None if target is None else _one_line(target)
+    refuse_to_replace(html, [])
+    choice = ModelChoice(model)
+
+    from nmtx.explain import explanation, page, terminal
+
+    explained = explanation.explain(choice, text, target)
+    if html:
+        with open_output(html) as file:
+            file.write(page.as_page(explained).encode())
+    if str(html) not in ("-", "/dev/stdout"):
+        print(terminal.as_text(explained, shutil.get_terminal_size((100, 24)).columns))
+        say(f"\nOpen {html} in a browser for every stage." if html else "\nFor every stage, add `--html FILE`.")
+
+
+def _one_line(text: str) -> str:
+    from nmtx.text.lines import split_argument
+
+    line, *others = split_argument(text.strip())
+    if others:
+        raise NmtxError(f"the text has {len(others) + 1} lines.", "give one sentence, on one line.")
+    return line

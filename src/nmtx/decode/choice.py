@@ -1,0 +1,63 @@
+"""The model that a request gets, and whether its text is in that model's language."""
+
+import logging
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from nmtx.decode.pipeline import Pipeline
+from nmtx.errors import NmtxError
+from nmtx.finding import Named, chosen_model, open_model
+from nmtx.store import STARTER_FOLDER, StoredModel
+from nmtx.text import languages, verbatim
+from nmtx.text.glossary import Glossary
+
+_OPENING_LINES, _OPENING_CHARACTERS = 100, 500
+_WORD = re.compile(f"[^\\W\\d_]{{2}}|[{languages.HAN}]")
+_SEVERAL_WORDS = re.compile(f"[{languages.HAN}]|(?:[^\\W\\d_]+ ){{2}}")
+_log = logging.getLogger("nmtx")
+
+
+class ModelChoice:
+    def __init__(self, named: Named | None) -> None:
+        """A model that is chosen but unusable is an error, and never falls through to the next."""
+        chosen = chosen_model(named)
+        self.stored = StoredModel(STARTER_FOLDER, "the starter") if chosen is None else open_model(chosen)
+        self._fell_back, self._checked = chosen is None, False
+        if self._fell_back:
+            _log.warning("Using the bundled Chinese-English starter model, as no other is named or in ./nmtx-model.")
+
+    def pipeline(
+        self, glossary: str | os.PathLike[str] | Mapping[str, str] | None = None, encoding: str = "utf-8"
+    ) -> Pipeline:
+        description, terms = self.stored.description, None
+        if glossary is not None:
+            given = glossary if isinstance(glossary, Mapping) else Path(glossary)
+            terms = Glossary.load(given, description.languages, encoding)
+        return Pipeline(description, self.stored.vocabularies, terms)
+
+    def check_language(self, lines: Sequence[str]) -> None:
+        """Text in another script is carried over like a name, so the wrong model would otherwise just copy it.
+
+        Only the opening counts: the first lines that have words.
+        """
+        if self._checked:
+            return
+        sample: list[str] = []
+        for line in lines:
+            if _WORD.search(words := verbatim.without(line[:_OPENING_CHARACTERS])):
+                sample.append(words)
+            if len(sample) == _OPENING_LINES:
+                break
+        text, pair = "\n".join(sample), self.stored.description.languages
+        if self._fell_back and sample:
+            if not re.search(f"[{languages.HAN}]", text) or languages.from_script(sample) in ("ja", "ko"):
+                raise NmtxError(
+                    f"the starter model translates Chinese, but the input opens with other words: {sample[0][:40]!r}.",
+                    "name a model for its language with `-m`, such as Helsinki-NLP/opus-mt-en-zh or one from "
+                    "`nmtx train`. If Chinese follows later, use `-m starter`.",
+                )
+        elif _SEVERAL_WORDS.search(text) and not languages.could_be(source := pair.source.language, sample):
+            _log.warning(f"warning: this model translates {pair}, but the input does not look like {source}.")
+        self._checked = bool(sample)

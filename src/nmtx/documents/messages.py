@@ -1,0 +1,46 @@
+"""One message of a program, with its escapes, format directives and menu key."""
+
+import re
+
+from nmtx.documents.shield import Translate, shielded
+from nmtx.text.tokens import Kind
+
+# Any escape but those of a quote and a backslash: a line break, a tab, a terminal's colour code.
+_CONTROL = re.compile(r'\\["\\]|((?:\\(?:033|x1[bB])\[[0-9;]*m|\\x[0-9A-Fa-f]+|\\[0-7]{1,3}|\\[^"\\]|\t)+)')
+_CONVERSION = r"[-+#'0-9*]*(?:\.[0-9*]*)?(?:<PRI\w+>|(?:hh?|ll?|[jztLq])?[A-Za-z@])"
+_IN_ORDER = rf"(?:[0-9.]{{0,20}}%%|%{_CONVERSION}|\{{(?:[!:][^{{}}]*)?\}})"
+_DIRECTIVE = re.compile(
+    rf"(?P<named>%(?:\([^()]+\)|[0-9]+\$){_CONVERSION}(?:%%)?|%L?[0-9]+(?![0-9.$A-Za-z])|%L?[0-9](?=\.(?![0-9]))"
+    rf"|\$[A-Za-z_][A-Za-z0-9_]*)|{_IN_ORDER}(?:[-/:.]?{_IN_ORDER})*"  # %H:%M and %d%% stay in one piece.
+)
+_KEY_IN_BRACKETS = re.compile(r" ?\([_&][A-Za-z0-9]\)(?:\.\.\.|[…:：])?$")  # 文件(&F)
+_KEY_IN_WORD = re.compile(r"(?:[A-Za-z ]* )?(?:[A-Z][a-z]*)?([_&])([A-Za-z])[A-Za-z ]*(?:\.\.\.|[…:])?")  # E&xit
+
+
+def translate_message(escaped: str, translate: Translate) -> str:
+    """Both are as they stand between a catalogue's quotes."""
+    parts, start = [], 0
+    for control in (match for match in _CONTROL.finditer(escaped) if match[1]):
+        parts += [_translate_part(escaped[start : control.start()], translate), control[0]]
+        start = control.end()
+    return "".join([*parts, _translate_part(escaped[start:], translate)])
+
+
+def _translate_part(escaped: str, translate: Translate) -> str:
+    text, ending, key = re.sub(r"\\(.)", r"\1", escaped), "", None
+    if bracketed := _KEY_IN_BRACKETS.search(text):
+        text, ending = text[: bracketed.start()], bracketed[0]
+    elif len(text) < 60 and (key := _KEY_IN_WORD.fullmatch(text)):
+        text = text.replace(key[1], "")
+
+    def without_directives(text: str) -> str:
+        """A percent sign that the model added would be read as one."""
+        translation = translate(text)
+        return translation if "%" in text else translation.replace("%", "％")
+
+    translation = shielded(text, _DIRECTIVE, Kind.NAME, without_directives)
+    if key and (place := translation.lower().find(key[2].lower())) >= 0:
+        translation = translation[:place] + key[1] + translation[place:]
+    elif key:
+        ending = f"({key[1]}{key[2].upper()})"
+    return re.sub(r'(["\\])', r"\\\1", translation + ending)

@@ -1,0 +1,1 @@
+"""One sentence through a model, with its real numbers, and pictures of that."""

@@ -1,0 +1,54 @@
+"""Every hypothesis that a search kept, by watching the real search at work."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from nmtx.arrays import Ints
+from nmtx.decode.engine import Candidate, Engine
+from nmtx.decode.rules import History, Rules
+from nmtx.decode.search import Search
+from nmtx.text.tokens import END
+
+
+class Tree(NamedTuple):
+    totals: dict[History, float]  # The log-probability of each hypothesis. A finished one ends with the end token.
+    best: History
+
+
+def search_tree(engine: Engine, source: Sequence[int], rules: Rules, beam: int) -> Tree:
+    watcher = _Watcher(engine)
+    (finished,) = Search(beam, engine.margin).run(watcher, [source], [rules])
+    ended = {(*each.tokens, END): each.score * (len(each.tokens) + 1) for each in finished}
+    return Tree(watcher.totals | ended, next(iter(ended)))
+
+
+class _Watcher:
+    """An engine, and its one decoding, that pass everything on."""
+
+    threads: ThreadPoolExecutor | None = None
+    workers = 1
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self.batch_tokens, self.margin = engine, engine.batch_tokens, engine.margin
+        self.totals: dict[History, float] = {(): 0.0}
+        self._live: list[History] = []
+
+    def start(self, sources: Ints, beam: int, steps: int) -> "_Watcher":
+        self._decoding = self._engine.start(sources, beam, steps)
+        return self
+
+    def step(self, parents: list[int], tokens: list[int]) -> None:
+        live: list[History] = []
+        if self._live:
+            for parent, token, scores in zip(parents, tokens, self.reconsider(parents, 1, tokens), strict=True):
+                live.append((*self._live[parent], token))
+                self.totals[live[-1]] = self.totals[self._live[parent]] + scores[token]
+        self._live = live or [()]
+        self._decoding.step(parents, tokens)
+
+    def best(self, count: int, margin: float) -> Iterable[Candidate]:
+        return self._decoding.best(count, margin)
+
+    def reconsider(self, hypotheses: list[int], count: int, asked: Sequence[int]) -> list[dict[int, float]]:
+        return self._decoding.reconsider(hypotheses, count, asked)

@@ -1,0 +1,205 @@
+import http.server
+import json
+import os
+import shutil
+import threading
+
+import ctranslate2
+import marian_models
+import pytest
+import torch
+from conftest import example, nmtx, settings_for, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nmtx import NmtxError, Translator
+from nmtx.decode.choice import ModelChoice
+from nmtx.explain.explanation import explain
+from nmtx.finding import open_model
+from nmtx.interop.ctranslate2 import export_model
+from nmtx.text.tokens import START
+from nmtx.train.trainer import train
+
+PLAIN = [line for line in example("test.zh") if not any(map(str.isdigit, line))]
+
+
+@pytest.fixture(scope="module")
+def marian(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("marian") / "opus"
+    return folder, *marian_models.build(folder, steps=350)
+
+
+@pytest.fixture(scope="module")
+def translators(marian):
+    glossary = {"绿茶": "Oolong", "咖啡": "Kopi Luwak™"}
+    return [Translator(marian[0], engine=engine, glossary=glossary) for engine in ("onnx", "torch")]
+
+
+def their_greedy(model, tokenizer, lines):
+    batch = tokenizer(lines, padding=True, return_tensors="pt")
+    ids = model.generate(**batch, num_beams=1, max_length=40, bad_words_ids=[[tokenizer.pad_token_id]])
+    return tokenizer.batch_decode(ids, skip_special_tokens=True)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [{}, {"separate": True, "activation_function": "relu"}, {"scale_embedding": False, "activation_function": "gelu"}],
+)
+@torch.no_grad()
+def test_ids_and_logits_equal_those_of_transformers(tmp_path, form):
+    model, tokenizer = marian_models.build(tmp_path / "opus", **form)
+    stored = open_model(tmp_path / "opus")
+    network, (source_side, target_side) = stored.load(), stored.sides
+    for source, target in [("她喜欢猫吗？", "Does she like cats?"), (">>ENG<< 臺灣 ﬁ ｘ２ a，\t“猫”", "Ｃats ▁ é")]:
+        theirs = tokenizer([source], text_target=[target], return_tensors="pt")
+        (ids,) = stored.vocabularies.encode_source([stored.description.languages.source(source)])
+        (labels,) = stored.vocabularies.target.encode([target])
+        assert source_side.rows[ids].tolist() == theirs["input_ids"][0].tolist()
+        assert target_side.rows[labels].tolist() == theirs["labels"][0, :-1].tolist()
+        ours = network(torch.tensor([ids]), torch.tensor([[START, *labels]]))
+        expected = model(**theirs).logits[..., target_side.rows[target_side.writable]]
+        assert target_side.writable.sum() == 503
+        torch.testing.assert_close(ours[..., target_side.writable], expected, atol=1e-4, rtol=0)
+
+
+def test_greedy_output_is_that_of_transformers(marian):
+    folder, model, tokenizer = marian
+    lines = [*PLAIN, "她喜欢Acme。", "她喜欢Ｘ。", f">>ENG<< {PLAIN[0]}"]
+    expected = their_greedy(model, tokenizer, lines)
+    assert sum(line in example("test.en") for line in expected) > len(PLAIN) / 2  # It has learned something.
+    assert Translator(folder, engine="torch").translate(lines, beam=1) == expected
+    int8 = Translator(folder, engine="onnx").translate(lines, beam=1)
+    assert sum(ours == theirs for ours, theirs in zip(int8, expected, strict=True)) >= 0.9 * len(lines)
+
+
+def test_a_language_tag_holds_for_every_sentence_of_its_line(translators):
+    assert translators[0].translate([">>ENG<< 她喜欢猫。她喜欢猫。"]) == ["She likes cats! She likes cats!"]
+    with pytest.raises(NmtxError, match="use one of >>eng<< >>ENG<<"):
+        translators[0].translate([">>fra<< 她喜欢猫。"])
+
+
+def test_terms_and_spans_land_in_their_place(translators):
+    lines = ["她喜欢绿茶。", "她喜欢咖啡。", "她喜欢https://example.com/a?b=1。"]
+    for translator in translators:
+        for beam in (1, 4):
+            assert translator.translate(lines, beam) == [
+                f"She likes {text}." for text in ("Oolong", "Kopi Luwak™", "https://example.com/a?b=1")
+            ]
+
+
+SPANS = ["3847", "-2.75", "a@b.org", "{name}", "%s", "😀", "<br/>", "Zürich", "`ls  -l`", "http://x.io/" + "a" * 400]
+
+
+@settings(max_examples=15)
+@given(st.lists(st.sampled_from(SPANS), min_size=1, unique=True), st.sampled_from([1, 4]), st.integers(0, 1))
+def test_every_span_arrives_once(translators, spans, beam, engine):
+    (choices,) = translators[engine].n_best([f"她喜欢<b>{'和'.join(spans)}和绿茶</b>和2万。"], 2, beam)
+    for text, _ in choices:
+        assert [text.count(span) for span in [*spans, "<b>", "</b>", "20,000"]] == [1] * (len(spans) + 3)
+        assert "Oolong" in text and text.index("<b>") < text.index("</b>")
+
+
+def test_fine_tuning_gives_a_model_of_ours_that_has_learned(marian, tmp_path):
+    files = write(tmp_path / "a.zh", example("train.zh")[:400]), tmp_path / "a.en"
+    write(files[1], [line.replace("likes", "reads") for line in example("train.en")[:400]])
+    train(settings_for(*files, start_from=marian[0], network={}, budget={"epochs": 8}), tmp_path / "tuned")
+    tuned = Translator(tmp_path / "tuned", glossary={"绿茶": "Oolong"})
+    assert tuned.translate(["她喜欢猫。"]) == ["She reads cats."] and "Oolong" in tuned.translate(["她喜欢绿茶。"])[0]
+
+
+def test_it_can_be_exported_and_explained(marian, tmp_path):
+    folder, model, tokenizer = marian
+    export_model(stored := open_model(folder), tmp_path)
+    rows = [[*tokenizer.tokenize(line), "</s>"] for line in PLAIN]
+    results = ctranslate2.Translator(str(tmp_path), compute_type="float32").translate_batch(rows, beam_size=1)
+    found = stored.vocabularies.target.decode([stored.vocabularies.target.ids(each.hypotheses[0]) for each in results])
+    assert found == their_greedy(model, tokenizer, PLAIN)
+    assert explain(ModelChoice(folder), "她喜欢猫。", "She likes cats.").translation == "She likes cats."
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+def test_a_pickle_gives_its_weights_and_never_runs(marian, tmp_path):
+    folder = shutil.copytree(marian[0], tmp_path / "old", ignore=shutil.ignore_patterns("*.safetensors"))
+    torch.save(marian[1].state_dict(), folder / "pytorch_model.bin")
+    assert Translator(folder, engine="torch").translate(["她喜欢猫。"]) == ["She likes cats."]
+    torch.save({"a": Trap(tmp_path / "ran")}, folder / "pytorch_model.bin")
+    with pytest.raises(NmtxError, match="more than weights"):
+        Translator(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("name", ["config.json", "vocab.json", "source.spm", "model.safetensors"])
+@pytest.mark.parametrize("content", [None, b"", b"{}", b"[1", "half"])
+def test_a_damaged_folder_gets_a_message(marian, tmp_path, name, content):
+    path = shutil.copytree(marian[0], tmp_path / "opus") / name
+    whole = path.read_bytes()
+    path.unlink()
+    if content is not None:
+        path.write_bytes(whole[: len(whole) // 2] if content == "half" else content)
+    with pytest.raises(NmtxError):
+        open_model(path.parent).load()
+
+
+@pytest.fixture
+def hub(marian, tmp_path):
+    """A stand-in for the hub on this machine, with the paths that it was asked for."""
+    files = {
+        f"/team/opus/{path.name}": path.read_bytes() for path in marian[0].iterdir() if "target_vocab" not in path.name
+    }
+    files["/team/bert/config.json"] = json.dumps({"model_type": "bert"}).encode()
+    asked = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            repository, _, rest = self.path.partition("/resolve/")
+            content = files.get(f"{repository}/{rest.partition('/')[2]}")
+            self.send_response(404 if content is None else 200)
+            if content is None:
+                self.send_header("X-Error-Code", "EntryNotFound" if repository == "/team/opus" else "RepoNotFound")
+            for key, value in {
+                "X-Repo-Commit": "1" * 40,
+                "ETag": hash(content),
+                "Content-Length": len(content or b""),
+            }.items():
+                self.send_header(key, str(value))
+            self.end_headers()
+            self.wfile.write((content or b"") * (self.command == "GET"))
+
+        do_HEAD = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        env = {
+            key: value for key, value in os.environ.items() if not key.startswith("HF_") and "proxy" not in key.lower()
+        }
+        yield env | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "hub")}, asked
+        server.shutdown()
+
+
+def test_a_hub_model_is_fetched_once_and_nothing_else_goes_there(hub, tmp_path):
+    env, asked = hub
+
+    def translate(name, **more):
+        return nmtx("translate", "-m", name, "--text", "她喜欢猫。", env=env | more, cwd=tmp_path)
+
+    assert translate("team/opus").stdout == "She likes cats.\n"
+    assert "its architecture is bert" in translate("team/bert").stderr
+    assert "nor a public model" in translate("team/none").stderr
+    asked.clear()
+    (tmp_path / "models").mkdir()
+    assert translate("team/opus").stdout == "She likes cats.\n"
+    assert "could not be reached" in translate("team/other", HF_HUB_OFFLINE="1").stderr
+    for local in ("opus", "./team/opus", "models/opus", "a/b/c"):
+        assert "does not exist" in translate(local).stderr
+    assert not asked
