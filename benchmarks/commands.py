@@ -34,6 +34,26 @@ def start(data: Path, model: Path, work: Path) -> None:
     show(work="--help", **min(timed(*NMTX, "--help") for _ in range(3))._asdict())
 
 
+def starter(data: Path, model: Path, work: Path) -> None:
+    start(data, "starter", work)
+
+
+def documents(data: Path, model: Path, work: Path) -> None:
+    for count in (1_000, 10_000):
+        lines = read(data / "tatoeba/train.zh")[:count]
+        cues = (f"{n}\n00:00:01,000 --> 00:00:02,000\n<i>{line}</i>\n" for n, line in enumerate(lines, start=1))
+        messages = (f'msgctxt "{n}"\nmsgid "{line}"\nmsgstr ""\n' for n, line in enumerate(lines))
+        for name, rows in [("a.txt", lines), ("a.srt", cues), ("a.po", messages)]:
+            cost = timed(*NMTX, "translate", write(work / name, rows), "-m", model)
+            show(work=f"translate {name}", texts=count, **cost._asdict())
+
+
+def explain(data: Path, model: Path, work: Path) -> None:
+    for text in ("我喜欢猫。", "".join(read(data / "tatoeba/train.zh")[:10])):
+        cost = timed(*NMTX, "explain", text, "-m", model, "--html", work / "page.html")
+        show(work="explain", characters=len(text), page=(work / "page.html").stat().st_size / 1e6, **cost._asdict())
+
+
 def stream(data: Path, model: Path, work: Path) -> None:
     """Nine lines in ten are numbers, which are copied, so that a million lines take a minute."""
     lines = read(data / "tatoeba/train.zh")
@@ -60,6 +80,9 @@ def score(data: Path, model: Path, work: Path) -> None:
         peer = [Path(sys.executable).with_name("sacrebleu"), reference, "-i", system, "-m", "bleu", "chrf"]
         for name, command in [("nmtx score", [*NMTX, "score", system, "--ref", reference]), ("sacrebleu", peer)]:
             show(work=name, lines=count, **min(timed(*command) for _ in range(7 if count == 10 else 1))._asdict())
+
+        cost = timed(*NMTX, "score", reference, system, "--ref", reference, "--worst=5")
+        show(work="nmtx score, two systems", lines=count, **cost._asdict())
 
 
 def prep(data: Path, model: Path, work: Path, counts=(10, 100_000)) -> None:
@@ -116,7 +139,9 @@ def status_megabytes(pid: int, field: str) -> float:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, stream, long_lines, score, prep, large)}
+    parts = {
+        part.__name__: part for part in (start, starter, documents, explain, stream, long_lines, score, prep, large)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds tatoeba/")
     parser.add_argument("model", type=Path, help="a Chinese-English model of the default size")

@@ -18,6 +18,7 @@ from common import read, show
 from nmtx import Translator
 from nmtx.data import lessons
 from nmtx.text.masking import Masked, SpanFinder
+from nmtx.text.segments import Segmenter
 from nmtx.train.settings import Settings
 from nmtx.train.trainer import train
 
@@ -87,7 +88,11 @@ def unprotected():
     def only_normalize(finder, line, all_numbers=False):
         return Masked(finder._normalize(line), [])
 
-    with patch.object(lessons, "SHARE", 0), patch.object(SpanFinder, "mask", only_normalize):
+    with (
+        patch.object(lessons, "SHARE", 0),
+        patch.object(SpanFinder, "mask", only_normalize),
+        patch.object(Segmenter, "stricter", lambda *_: None),
+    ):
         yield
 
 

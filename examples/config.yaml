@@ -14,7 +14,7 @@ languages: zh-en
 encoding: utf-8
 
 # subwords: {source: 5000, target: 4000}    # BPE pieces; or {shared: 8000} for one vocabulary.
-# start_from: another-model                 # Fine-tune it, as `--from` does.
+# start_from: starter                       # Fine-tune a folder, `starter` or a hub model, as `--from` does.
 seed: 1
 
 budget:                   # Training ends with the first that runs out.

@@ -17,7 +17,9 @@ from nmtx.decode.choice import ModelChoice
 from nmtx.explain.explanation import explain
 from nmtx.finding import open_model
 from nmtx.interop.ctranslate2 import export_model
-from nmtx.text.tokens import START
+from nmtx.text.spans import Span
+from nmtx.text.stand_ins import all_arrived
+from nmtx.text.tokens import START, Kind
 from nmtx.train.trainer import train
 
 PLAIN = [line for line in example("test.zh") if not any(map(str.isdigit, line))]
@@ -79,12 +81,20 @@ def test_a_language_tag_holds_for_every_sentence_of_its_line(translators):
 
 
 def test_terms_and_spans_land_in_their_place(translators):
-    lines = ["她喜欢绿茶。", "她喜欢咖啡。", "她喜欢https://example.com/a?b=1。"]
+    lines = ["她喜欢绿茶。", "她喜欢咖啡。", "她喜欢https://example.com/a?b=1。", "她喜欢3847.25。"]
     for translator in translators:
         for beam in (1, 4):
             assert translator.translate(lines, beam) == [
-                f"She likes {text}." for text in ("Oolong", "Kopi Luwak™", "https://example.com/a?b=1")
+                f"She likes {text}." for text in ("Oolong", "Kopi Luwak™", "https://example.com/a?b=1", "3847.25")
             ]
+
+
+@pytest.mark.parametrize(
+    ("translation", "arrived"),
+    [("1.500,5 und 15 %", True), ("1500.5, 15%", True), ("15005 und 15 %", False), ("1,500.5 und 115%", False)],
+)
+def test_a_number_may_change_its_separators_but_not_its_value(translation, arrived):
+    assert all_arrived([Span(Kind.NUMBER, text, text) for text in ("1,500.5", "15%")], translation) == arrived
 
 
 SPANS = ["3847", "-2.75", "a@b.org", "{name}", "%s", "😀", "<br/>", "Zürich", "`ls  -l`", "http://x.io/" + "a" * 400]

@@ -80,7 +80,7 @@ class Segmenter:
         parts = self._cut(again) if placeholders.fit(spans) else self._clauses(again)
         if self._published:
             for part in parts:
-                part.stand_ins = stand_ins.choose(part.text, part.spans, self._vocabularies)
+                part.stand_ins = stand_ins.choose(part.text, part.spans, self._vocabularies, translation)
             self._encode(parts)
         return parts
 

@@ -1,12 +1,12 @@
 """Protected spans for a published model, which knows no placeholders but copies well.
 
-It reads a stand-in for each span, and search makes it write that again. A number or a term stands for itself.
-What the model could not spell, or would not copy, gets a letter or a bracket.
+It reads a stand-in for each span, and search makes it write that again. A term stands for itself. What
+the model could not spell, or would not copy, gets a letter or a bracket.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from nmtx.text import placeholders
@@ -16,25 +16,24 @@ from nmtx.text.spans import GAP, Span
 from nmtx.text.tokens import UNKNOWN, Kind
 
 _LETTERS = "XYZQWKJVBCDFGHLMNPRT"  # As many as there are placeholders.
-_WORDS = re.compile(r"[\w$€£¥+-][\w ,.:%°'’&+-]*")
+_GROUPING = re.compile("(?<=[0-9])(?:[,. ](?=[0-9]{3}(?![0-9]))| (?=[%‰°€]))")
 _MOST_PIECES = 12
 _SPACED_LETTER = re.compile(f"[^\\W{UNSPACED}]")
 
 
-def choose(text: str, spans: Sequence[Span], vocabularies: Vocabularies) -> list[str]:
-    """A stand-in for each span of `text`."""
+def choose(text: str, spans: Sequence[Span], vocabularies: Vocabularies, attempt: str = "") -> list[str]:
+    """A stand-in for each span of `text`. `attempt` is the model's translation of the text as typed."""
     taken = text + " ".join(span.target for span in spans)
     # A letter that the model cannot spell still does as a name for the span, which then goes at the end.
     letters = sorted(_LETTERS, key=lambda letter: (not _spells(letter, vocabularies), letter in taken))
     chosen = []
     for span in spans:
-        own = "[" if span.opens else "]" if span.is_tag and span.closes else "*"
-        fits = own not in text
-        if span.kind is not Kind.MARK:
-            own, fits = (
-                span.target,
-                span.kind is Kind.TERM or (bool(_WORDS.fullmatch(span.target)) and not span.ordered),
-            )
+        if span.kind is Kind.MARK:
+            own = "[" if span.opens else "]" if span.is_tag and span.closes else "*"
+            fits = own not in text
+        else:
+            own, is_new = span.target, span.kind is Kind.TERM or span.target != span.source
+            fits = is_new or not owed([own], attempt)  # What it would not copy then, it will not copy now.
         chosen.append(own if fits and _spells(own, vocabularies) else letters.pop(0))
     return chosen
 
@@ -49,14 +48,21 @@ def fill(text: str, stand_ins: Sequence[str]) -> str:
 
 def owed(stand_ins: Sequence[str], translation: str) -> list[str]:
     """The stand-ins that the translation lacks."""
-    return list((Counter(stand_ins) - Counter(match[0] for match in _find(stand_ins, translation))).elements())
+    return list((Counter(stand_ins) - Counter(_find(stand_ins, translation))).elements())
 
 
 def all_arrived(spans: Sequence[Span], translation: str) -> bool:
-    """Whether a translation of the text as typed has each span just once, and in order where that matters."""
-    targets, ordered = [span.target for span in spans], [span.target for span in spans if span.ordered]
-    found = [match[0] for match in _find(targets, translation)]
-    return Counter(found) == Counter(targets) and [each for each in found if each in ordered] == ordered
+    """Whether a translation of the text as typed has each span just once, and in order where that matters.
+
+    A number may have the target language's separators: German writes 1,500.5 as 1.500,5.
+    """
+    exact = [span.target for span in spans if span.kind is not Kind.NUMBER]
+    ordered, found = [span.target for span in spans if span.ordered], _find(exact, translation)
+    if Counter(found) != Counter(exact) or [each for each in found if each in ordered] != ordered:
+        return False
+    rest = _pattern(tuple(exact)).sub(GAP, translation) if exact else translation
+    values = [_plain_numbers(span.target) for span in spans if span.kind is Kind.NUMBER]
+    return Counter(_find(values, _plain_numbers(rest))) == Counter(values)
 
 
 def to_placeholders(translation: str, stand_ins: Sequence[str], spans: Sequence[Span]) -> str:
@@ -75,8 +81,12 @@ def to_placeholders(translation: str, stand_ins: Sequence[str], spans: Sequence[
     return re.sub(" +", " ", body + missing + text[len(body) :])
 
 
-def _find(texts: Sequence[str], translation: str) -> Iterator[re.Match[str]]:
-    return _pattern(tuple(texts)).finditer(translation) if texts else iter(())
+def _find(texts: Sequence[str], translation: str) -> list[str]:
+    return _pattern(tuple(texts)).findall(translation) if texts else []
+
+
+def _plain_numbers(text: str) -> str:
+    return re.sub("(?<=[0-9]),(?=[0-9])", ".", _GROUPING.sub("", text))
 
 
 @lru_cache(256)
