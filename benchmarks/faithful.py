@@ -91,7 +91,7 @@ def unprotected():
     with (
         patch.object(lessons, "SHARE", 0),
         patch.object(SpanFinder, "mask", only_normalize),
-        patch.object(Segmenter, "stricter", lambda *_: None),
+        patch.object(Segmenter, "keeps", lambda *_: True),
     ):
         yield
 

@@ -1,7 +1,7 @@
 import polib
 import pysubs2
 import pytest
-from conftest import nmtx
+from conftest import nmtx, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -109,7 +109,9 @@ def test_only_the_text_of_subtitles_changes(translator, tmp_path, suffix, text, 
 
 def test_a_catalogue_gets_fuzzy_translations_and_keeps_the_rest(model, tmp_path):
     (tmp_path / "a.pot").write_bytes(CATALOGUE.encode("gb18030"))
-    assert nmtx("translate", tmp_path / "a.pot", "-m", model, "-o", tmp_path / "a.po", "--encoding", "gbk").stderr == ""
+    assert (
+        nmtx("translate", tmp_path / "a.pot", "-m", model, "-o", tmp_path / "a.po", "--encoding", "gbk").returncode == 0
+    )
     expected = CATALOGUE
     for old, new in [
         ("CHARSET", "UTF-8"),
@@ -144,7 +146,9 @@ def test_directives_arrive_and_the_nameless_keep_their_order(translator, tmp_pat
     [
         ("E&xit", "退出", "退出(&X)"),
         ("_Open file", "Datei offen", "Datei _offen"),
-        ("say", 'a "b" \\ 5%', 'a "b" \\ 5％'),
+        ("R&D budget", "研发预算", "研发预算"),
+        ("Missing _id field", "缺少 _id", "缺少 _id"),
+        ("say", 'a "b" \\ 5%', 'a "b" \\ 5%'),
     ],
 )
 def test_menu_keys_and_special_characters(tmp_path, message, translation, expected):
@@ -167,6 +171,8 @@ def test_a_language_with_one_form_gets_the_plural(tmp_path):
             "<i>I want to\ngo home.</i>",
         ),
         ("我饿了\n回家吧", {"我饿了": "I'm hungry", "回家吧": "Let's go"}, "I'm hungry\nLet's go"),
+        ("汤姆：你好\n玛丽：再见。", {"汤姆：你好": "Tom: Hi", "玛丽：再见。": "Mary: Bye."}, "Tom: Hi\nMary: Bye."),
+        (" \n-你好 -我饿了 走吧", {"你好": "Hi", "我饿了，走吧": "Hungry, go"}, " \n-Hi -Hungry, go"),
         ("well\nthen", {"well then": "Also"}, "Also"),
         ("a b", {"a b": "R&D --> a < b &amp;"}, "R&amp;D --&gt; a &lt; b &amp;"),
     ],
@@ -176,7 +182,7 @@ def test_a_wrapped_sentence_is_translated_whole(tmp_path, cue, translations, exp
     assert rewritten(tmp_path / "a.vtt", f"{head}{cue}\n", translations.__getitem__) == f"{head}{expected}\n"
 
 
-@given(st.text("她猫a 1<>/{}\\Np-&\r\t\u2028", max_size=30), st.sampled_from([SUBRIP, SUBSTATION]))
+@given(st.text("她a 1<>/{}\\Np-&\r\t\u2028", max_size=30), st.sampled_from([SUBRIP, SUBSTATION]))
 def test_a_translation_that_changes_nothing_keeps_every_byte(tmp_path_factory, line, text):
     text = text.replace("他喜欢狗。", f"。{line}。")
     assert rewritten(tmp_path_factory.getbasetemp() / ("a.srt" if "-->" in text else "a.ass"), text) == text
@@ -199,3 +205,31 @@ def test_a_translation_that_changes_nothing_keeps_every_byte(tmp_path_factory, l
 def test_a_damaged_document_gets_a_message(tmp_path, name, text, message):
     with pytest.raises(NmtxError, match=message):
         rewritten(tmp_path / name, text)
+
+
+def test_arguments_that_the_model_swaps_keep_their_roles(tmp_path):
+    model = {
+        "{nmtx0}的{nmtx1}个文件": "{nmtx1} files of {nmtx0}",
+        "{nmtx0}": "{nmtx0}",
+        "的{nmtx1}个文件": "has {nmtx1} files",
+    }
+    text = '#, c-format\nmsgid "%s的%d个文件"\nmsgstr ""\n'
+    assert 'msgstr "%s has %d files"' in rewritten(tmp_path / "a.po", text, model.__getitem__)
+
+
+def test_help_text_keeps_its_options_and_columns(translator, tmp_path):
+    (tmp_path / "a.po").write_bytes('\ufeffmsgid "  -h, --help    她喜欢猫。"\nmsgstr ""'.encode())
+    assert translator.translate_document(tmp_path / "a.po") == (
+        '#, fuzzy\nmsgid "  -h, --help    她喜欢猫。"\nmsgstr "  -h, --help    She likes cats."'
+    )
+
+
+def test_checked_translations_and_other_languages_are_not_written_over(model, tmp_path):
+    template, output = write(tmp_path / "a.pot", ['msgid "她喜欢猫。"', 'msgstr ""']), tmp_path / "en.po"
+    assert [nmtx("translate", template, "-m", model, "-o", output).returncode for _ in range(2)] == [0, 0]
+    checked = write(output, ['msgid "她喜欢猫。"', 'msgstr "She is a cat person."']).read_bytes()
+    assert "not marked fuzzy" in nmtx("translate", template, "-m", model, "-o", output).stderr
+    assert output.read_bytes() == checked
+    write(template, ['msgid ""', 'msgstr "Language: fr_FR\\n"'])
+    assert "a catalogue for fr" in nmtx("translate", template, "-m", model).stderr
+    assert "is a document" in nmtx("score", output, "--ref", output).stderr

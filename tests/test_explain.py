@@ -60,9 +60,9 @@ def test_it_shows_the_translation_and_scores_of_the_torch_engine(model, text):
 
 
 def test_a_wrong_target_has_a_higher_loss_on_the_wrong_word(model):
-    lesson = explain(ModelChoice(model), "她喜欢猫。", "She likes dogs.").lesson
-    assert min(lesson.steps, key=lambda step: step.log_probability).written.text == "▁dogs"
-    assert [step.read for step in lesson.steps[1:]] == [step.written for step in lesson.steps[:-1]]
+    training = explain(ModelChoice(model), "她喜欢猫。", "She likes dogs.").training
+    assert min(training.steps, key=lambda step: step.log_probability).written.text == "▁dogs"
+    assert [step.read for step in training.steps[1:]] == [step.written for step in training.steps[:-1]]
 
 
 @pytest.mark.parametrize(("text", "message"), [("12345", "no words"), ("猫" * 2001, "limit"), ("鼗" * 200, "limit")])

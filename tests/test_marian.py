@@ -17,9 +17,10 @@ from nmtx.decode.choice import ModelChoice
 from nmtx.explain.explanation import explain
 from nmtx.finding import open_model
 from nmtx.interop.ctranslate2 import export_model
-from nmtx.text.spans import Span
-from nmtx.text.stand_ins import all_arrived
-from nmtx.text.tokens import START, Kind
+from nmtx.text.bitext import Languages
+from nmtx.text.normalize import Normalizer
+from nmtx.text.published import PublishedSegmenter
+from nmtx.text.tokens import START
 from nmtx.train.trainer import train
 
 PLAIN = [line for line in example("test.zh") if not any(map(str.isdigit, line))]
@@ -74,7 +75,8 @@ def test_greedy_output_is_that_of_transformers(marian):
     assert sum(ours == theirs for ours, theirs in zip(int8, expected, strict=True)) >= 0.9 * len(lines)
 
 
-def test_a_language_tag_holds_for_every_sentence_of_its_line(translators):
+def test_a_language_tag_holds_for_every_sentence_of_its_line(marian, translators):
+    assert Translator(marian[0], to="ENG").translate(["她喜欢猫。"]) == ["She likes cats!"]
     assert translators[0].translate([">>ENG<< 她喜欢猫。她喜欢猫。"]) == ["She likes cats! She likes cats!"]
     with pytest.raises(NmtxError, match="use one of >>eng<< >>ENG<<"):
         translators[0].translate([">>fra<< 她喜欢猫。"])
@@ -90,11 +92,35 @@ def test_terms_and_spans_land_in_their_place(translators):
 
 
 @pytest.mark.parametrize(
-    ("translation", "arrived"),
-    [("1.500,5 und 15 %", True), ("1500.5, 15%", True), ("15005 und 15 %", False), ("1,500.5 und 115%", False)],
+    ("languages", "source", "translation", "kept"),
+    [
+        ("en-de", "It is 1,500.5 and 15%.", "Es ist 1.500,5 und 15 %.", True),
+        ("en-de", "It is 1,500.5.", "Es ist 15005.", False),
+        ("en-de", "It is 1.125 m.", "Es ist 1125 m.", False),
+        ("en-de", "It is 15%.", "Es ist 15.", False),
+        ("en-de", "It is -15.", "Es ist 15.", False),
+        ("en-de", "It has 3 million.", "Es hat 3 Millionen.", True),
+        ("en-fr", "It is $50 at 10:30.", "C'est 50 $ à 10h30.", True),
+        ("de-en", "Am 24.12.2020 geht es.", "It goes on 24 December 2020.", True),
+        ("en-zh", "It has 2.5 million.", "它有250万。", True),
+        ("zh-en", "它有300万元。", "It has 3 million yuan.", True),
+        ("zh-en", "它有300万元。", "It has 300 million yuan.", False),
+        ("zh-en", "有100，200和两张CD。", "There are 100, 200 and two CDs.", True),
+        ("zh-en", "A型血的人有100元，我有一百元。", "A man with type A blood has 100 yuan, and I have 100.", True),
+        ("zh-en", "看a@b.org。", "See a@b.org a@b.org.", False),
+    ],
 )
-def test_a_number_may_change_its_separators_but_not_its_value(translation, arrived):
-    assert all_arrived([Span(Kind.NUMBER, text, text) for text in ("1,500.5", "15%")], translation) == arrived
+def test_a_first_translation_stands_if_each_span_has_its_value(marian, languages, source, translation, kept):
+    first, second = (Normalizer(language=code, as_typed=True, fold_width=True) for code in languages.split("-"))
+    segmenter = PublishedSegmenter(
+        Languages(source=first, target=second), open_model(marian[0]).vocabularies, 250, None, ""
+    )
+    ((segment,),) = segmenter.split([source])
+    assert segmenter.keeps(segment, translation) == kept
+
+
+def test_a_clause_of_numbers_alone_is_copied_whole(translators):
+    assert "500+600=1100" in translators[0].translate(["她喜欢100、200、300、400、500+600=1100、7、800/900%。"])[0]
 
 
 SPANS = ["3847", "-2.75", "a@b.org", "{name}", "%s", "😀", "<br/>", "Zürich", "`ls  -l`", "http://x.io/" + "a" * 400]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtx import NmtxError
-from nmtx.text import languages, numbers, placeholders
+from nmtx.text import arrival, languages, placeholders
 from nmtx.text.bitext import Languages, Vocabularies
 from nmtx.text.glossary import Glossary
 from nmtx.text.joining import Joiner
@@ -201,9 +201,9 @@ def test_dates_and_times_are_the_models_unless_it_loses_them(line, spans):
 
 
 def test_a_number_may_arrive_by_name_but_not_as_another():
-    assert numbers.keeps_numbers("3月15日有2个", "Two on March 15th", "en")
-    assert not numbers.keeps_numbers("3月15日", "October 15th", "en")
-    assert not numbers.keeps_numbers("3月15日", "March 150", "en")
+    assert arrival.keeps_numbers("3月15日有2个", "Two on March 15th", "en")
+    assert not arrival.keeps_numbers("3月15日", "October 15th", "en")
+    assert not arrival.keeps_numbers("3月15日", "March 150", "en")
 
 
 @pytest.mark.parametrize(

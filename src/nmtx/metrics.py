@@ -96,7 +96,7 @@ class Scorer:
             for line, references in enumerate(zip(*self._references, strict=True))
             if any(map(str.strip, references))
         )
-        return heapq.nsmallest(number, scored)
+        return [weak for weak in heapq.nsmallest(number, scored) if weak[0] < 100]
 
     def p_values(self, baseline: Counts, other: Counts) -> list[float]:
         """sacreBLEU's paired bootstrap for each metric, with its resamples, but one at a time.

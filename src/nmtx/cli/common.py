@@ -45,9 +45,6 @@ Model = Annotated[
         help="A folder, `starter`, or a hub name. By default $NMTX_MODEL, else ./nmtx-model, else the starter.",
     ),
 ]
-GlossaryOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Terms and their fixed translations, as TSV.")
-]
 DeviceOption = Annotated[Device, typer.Option(help="Where to run.")]
 
 

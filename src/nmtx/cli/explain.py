@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from nmtx.cli.common import Model, say
-from nmtx.cli.output import open_output, refuse_to_replace
+from nmtx.cli.output import is_standard_output, open_output, refuse_to_replace
 from nmtx.errors import NmtxError
 
 
@@ -32,7 +32,7 @@ def explain(
     if html:
         with open_output(html) as file:
             file.write(page.as_page(explained).encode())
-    if str(html) not in ("-", "/dev/stdout"):
+    if not is_standard_output(html):
         print(terminal.as_text(explained, shutil.get_terminal_size((100, 24)).columns))
         say(f"\nOpen {html} in a browser for every stage." if html else "\nFor every stage, add `--html FILE`.")
 

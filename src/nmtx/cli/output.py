@@ -20,7 +20,11 @@ def refuse_to_replace(output: Path | None, inputs: list[Path | None]) -> None:
             raise NmtxError(f"{output} is both an input and the output.", "name another file with `-o`.")
 
 
+def is_standard_output(output: Path | None) -> bool:
+    return str(output) in ("-", "/dev/stdout")
+
+
 def open_output(output: Path | None) -> AbstractContextManager[BinaryIO]:
-    if output is None or str(output) in ("-", "/dev/stdout"):
+    if output is None or is_standard_output(output):
         return nullcontext(sys.stdout.buffer)
     return output.open("wb") if output.exists() and not output.is_file() else replacing(output)

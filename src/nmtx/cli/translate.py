@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from nmtx import limits
-from nmtx.cli.common import DeviceOption, Encoding, GlossaryOption, Model, say
+from nmtx.cli.common import DeviceOption, Encoding, Model, say
 from nmtx.cli.display import Display
 from nmtx.cli.output import open_output, refuse_to_replace
 from nmtx.errors import NmtxError
@@ -36,7 +36,12 @@ def translate(
         typer.Option(min=1, max=limits.BEAM, metavar="N", help="Give N translations a line, between tabs."),
     ] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Write one JSON object a line, with scores.")] = False,
-    glossary: GlossaryOption = None,
+    glossary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Terms and their fixed translations, as TSV.")
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="CODE", help="The target language, for a published model that has several.")
+    ] = None,
     engine: Annotated[
         Literal["auto", "torch", "onnx"],
         typer.Option(help="onnx is int8 on the CPU; torch also serves GPUs."),
@@ -61,16 +66,18 @@ def translate(
     check_readable(file)
     refuse_to_replace(output, [file if text is None else None, glossary])
     document = _read_document(file, output, encoding, as_json or n_best > 1) if file.suffix else None
-    translator = Translator(model, engine=engine, device=device, glossary=glossary, encoding=encoding)
+    translator = Translator(model, engine=engine, device=device, glossary=glossary, encoding=encoding, to=to)
     if text is None and file == STANDARD_INPUT and sys.stdin.isatty():
         say(f"Type text to translate, {'-'.join(translator.languages)}, a line at a time. Ctrl-D ends.")
     with open_output(output) as destination, Display() as display:
         if document:
+            document.require_languages(*translator.languages)
             texts, translations = document.texts, []
             blocks = [texts[start : start + _DOCUMENT_BLOCK] for start in range(0, len(texts), _DOCUMENT_BLOCK)]
             for lines in _with_progress(blocks, display, _size(texts)):
                 translations += translator.translate(lines, beam)
             destination.write(document.translated(translations).encode())
+            display.note(f"{file}: {len(texts):,} distinct texts translated.")
             return
         given = read_blocks(file, encoding) if text is None else iter([split_argument(text)])
         # A bar would be drawn through the translations if they went to the same terminal.
@@ -90,7 +97,10 @@ def _read_document(file: Path, output: Path | None, encoding: str, wants_lines: 
         raise typer.BadParameter(f"--json and --n-best are for plain lines, and {file} is a document.")
     if output and format_of(output) not in (None, format_of(file)):
         raise NmtxError(f"{file} and {output} are of two formats, and nmtx does not convert.", "keep the suffix.")
-    return Document(file, encoding)
+    document = Document(file, encoding)
+    if output and format_of(output) and output.is_file():
+        document.refuse_to_replace(output)
+    return document
 
 
 def _as_text(source: str, choices: "Choices", n_best: int) -> str:

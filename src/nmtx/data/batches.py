@@ -40,7 +40,7 @@ class Position(NamedTuple):
 
 
 class BatchStream:
-    def __init__(self, corpus: Corpus, lessons: Lessons, tokens: int, seed: int, position: Position) -> None:
+    def __init__(self, corpus: Corpus, lessons: Lessons | None, tokens: int, seed: int, position: Position) -> None:
         self._corpus, self._lessons, self._tokens, self._seed = corpus, lessons, tokens, seed
         self.position = position  # Of the next batch.
         self._batches = self._generate()
@@ -55,10 +55,9 @@ class BatchStream:
             pools = np.array_split(rows, -(-len(rows) // _POOL_PAIRS))
             for pool in range(first_pool, len(pools)):
                 dice = np.random.default_rng([self._seed, epoch, pool + 1])
-                source, target = self._lessons.apply(
-                    *self._corpus.read(pools[pool]),
-                    seed=int(dice.integers(1 << 62)),
-                )
+                source, target = self._corpus.read(pools[pool])
+                if self._lessons:
+                    source, target = self._lessons.apply(source, target, seed=int(dice.integers(1 << 62)))
                 groups = group_by_length(source.lengths, target.lengths, self._tokens, dice)
                 for batch in range(first_batch, len(groups)):
                     self.position = Position(epoch, pool, batch + 1)

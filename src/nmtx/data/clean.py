@@ -12,7 +12,7 @@ from nmtx import limits
 from nmtx.arrays import Ints
 from nmtx.data.spool import Chunk, Pair
 from nmtx.text import numbers, placeholders
-from nmtx.text.languages import UNSPACED
+from nmtx.text.languages import SPACED_CHARACTER
 from nmtx.text.masking import Masked, SpanFinder
 from nmtx.text.normalize import Normalizer
 from nmtx.text.tokens import Kind
@@ -38,7 +38,6 @@ FACTS = np.dtype([("fate", "u1"), ("hash", "u8", 2), ("length", "u2", 2), ("piec
 _WORST_RATIO = 3.5
 _LENGTH_SLACK = 8  # Characters. "Hi." may fairly become a phrase.
 _OUR_CHARACTERS = re.compile("[\ufdd0-\ufdef]")
-_WORD_CHARACTER = f"[^\\W{UNSPACED}]"
 
 
 @dataclass(frozen=True)
@@ -154,8 +153,8 @@ def _find_whole(text: str, span: str, kind: Kind) -> int:
     place = text.find(span)
     while place >= 0 and kind is not Kind.MARK:
         before, after = text[max(0, place - 2) : place], text[place + len(span) :][:2]
-        inside = r"[0-9]" if kind is Kind.NUMBER else _WORD_CHARACTER
-        if not re.search(f"(?:{_WORD_CHARACTER}|[0-9][.,])$", before) and not re.match(f"{inside}|[.,:][0-9]", after):
+        inside = r"[0-9]" if kind is Kind.NUMBER else SPACED_CHARACTER
+        if not re.search(f"(?:{SPACED_CHARACTER}|[0-9][.,])$", before) and not re.match(f"{inside}|[.,:][0-9]", after):
             break
         place = text.find(span, place + 1)
     return place

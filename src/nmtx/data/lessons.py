@@ -12,13 +12,13 @@ from nmtx.arrays import Ints, Ragged
 from nmtx.data.lexicon import Lexicon
 from nmtx.data.resplit import Resplitter
 from nmtx.text.bitext import Vocabularies
-from nmtx.text.languages import UNSPACED
+from nmtx.text.languages import SPACED_CHARACTER, UNSPACED
 from nmtx.text.subwords import WORD_START, Subwords
 from nmtx.text.tokens import FIRST_ORDINARY, Kind
 
 SHARE = 0.08  # Of pairs, drawn afresh in each epoch.
 _FRAGMENTS = 0.05  # Of pairs. People type lone words, or no full stop, where a corpus has only sentences.
-_CARRIES_ON = re.compile(f"[^\\W{UNSPACED}]|['’](?!s)\\w")  # "don" is no word in "don't", but "Tom" is in "Tom's".
+_CARRIES_ON = re.compile(f"{SPACED_CHARACTER}|['’](?!s)\\w")  # "don" is no word in "don't", but "Tom" is in "Tom's".
 _FUNCTION_WORDS = 50  # The commonest pieces, which no term stands in for.
 _ARTICLE = re.compile("▁(?:the|an?|d(?:er|ie|as|e[mns])|ein(?:e[mnrs]?)?|l[ea]s?|une?|el|los|una)", re.IGNORECASE)
 _NUMERAL = re.compile(
@@ -31,7 +31,6 @@ Row = list[int]
 
 class Lessons:
     def __init__(self, lexicon: Lexicon, vocabularies: Vocabularies, subword_dropout: float = 0.0) -> None:
-        self._published = vocabularies.published
         self._resplit_source = Resplitter(vocabularies.source, subword_dropout)
         # Less of it here, where it spreads a word's probability over several spellings.
         self._resplit_target = Resplitter(vocabularies.target, subword_dropout / 4)
@@ -54,13 +53,11 @@ class Lessons:
                     continue
                 self._partners[piece] = partner
         # A corpus with no numerals or no names must teach those with its other words.
-        self._stand_ins = [Kind.TERM] * 4 + [Kind.NAME] * 2 + [Kind.MARK] * 3
-        self._stand_ins += [Kind.NUMBER] * (1 if Kind.NUMBER in self._kinds.values() else 3)
+        self._spare_kinds = [Kind.TERM] * 4 + [Kind.NAME] * 2 + [Kind.MARK] * 3
+        self._spare_kinds += [Kind.NUMBER] * (1 if Kind.NUMBER in self._kinds.values() else 3)
 
     def apply(self, source: Ragged, target: Ragged, seed: int) -> tuple[Ragged, Ragged]:
         """The same pairs in another order, a few of them rewritten."""
-        if self._published:  # It has no placeholders, and has met more fragments than we could show it.
-            return source, target
         dice = random.Random(seed)
         chosen = dice.sample(range(len(source)), round((SHARE + _FRAGMENTS) * len(source)))
         taught = round(SHARE * len(source))
@@ -91,7 +88,7 @@ class Lessons:
         sources, targets = [[piece] for piece in source], [[piece] for piece in target]
         for left, right in sorted(links[: dice.choice([1, 1, 1, 2, 2, 4])]):
             kind = self._kinds[source[left]]
-            kind = dice.choice(self._stand_ins) if kind is Kind.TERM or dice.random() < 0.2 else kind
+            kind = dice.choice(self._spare_kinds) if kind is Kind.TERM or dice.random() < 0.2 else kind
             if kind is not Kind.MARK:
                 sources[left] = targets[right] = [supply[kind].pop(0)]
             elif len(supply[kind]) >= 2:

@@ -20,10 +20,14 @@ _log = logging.getLogger("nmtx")
 
 
 class ModelChoice:
-    def __init__(self, named: Named | None) -> None:
+    def __init__(self, named: Named | None, to: str | None = None) -> None:
         """A model that is chosen but unusable is an error, and never falls through to the next."""
         chosen = chosen_model(named)
         self.stored = StoredModel(STARTER_FOLDER, "the starter") if chosen is None else open_model(chosen)
+        self._tag = f">>{to.strip('<>')}<<" if to else ""
+        if to and self._tag not in (known := self.stored.vocabularies.language_tags()):
+            fix = f"choose from {' '.join(tag[2:-2] for tag in known)}." if known else "leave it out; it has only one."
+            raise NmtxError(f"{to!r} is not a target language that {self.stored.name} lets you choose.", fix)
         self._fell_back, self._checked = chosen is None, False
         if self._fell_back:
             _log.warning("Using the bundled Chinese-English starter model, as no other is named or in ./nmtx-model.")
@@ -35,7 +39,7 @@ class ModelChoice:
         if glossary is not None:
             given = glossary if isinstance(glossary, Mapping) else Path(glossary)
             terms = Glossary.load(given, description.languages, encoding)
-        return Pipeline(description, self.stored.vocabularies, terms)
+        return Pipeline(description, self.stored.vocabularies, terms, self._tag)
 
     def check_language(self, lines: Sequence[str]) -> None:
         """Text in another script is carried over like a name, so the wrong model would otherwise just copy it.
@@ -45,7 +49,10 @@ class ModelChoice:
         if self._checked:
             return
         sample: list[str] = []
+        tagged = bool(self._tag)
         for line in lines:
+            tag, line = self.stored.vocabularies.split_language_tag(line)
+            tagged |= bool(tag)
             if _WORD.search(words := verbatim.without(line[:_OPENING_CHARACTERS])):
                 sample.append(words)
             if len(sample) == _OPENING_LINES:
@@ -54,10 +61,14 @@ class ModelChoice:
         if self._fell_back and sample:
             if not re.search(f"[{languages.HAN}]", text) or languages.from_script(sample) in ("ja", "ko"):
                 raise NmtxError(
-                    f"the starter model translates Chinese, but the input opens with other words: {sample[0][:40]!r}.",
-                    "name a model for its language with `-m`, such as Helsinki-NLP/opus-mt-en-zh or one from "
-                    "`nmtx train`. If Chinese follows later, use `-m starter`.",
+                    f"the starter model translates Chinese, and {sample[0].strip()[:40]!r} does not look like Chinese.",
+                    "name a model for that language with `-m`: your own, or a published one, named as in "
+                    "Helsinki-NLP/opus-mt-de-en. If Chinese follows later, name the model `starter`.",
                 )
         elif _SEVERAL_WORDS.search(text) and not languages.could_be(source := pair.source.language, sample):
             _log.warning(f"warning: this model translates {pair}, but the input does not look like {source}.")
+        if sample and not tagged and len(tags := self.stored.vocabularies.language_tags()) > 1:
+            _log.warning(
+                f"warning: this model has {len(tags)} target languages. Choose one, as in `--to {tags[0][2:-2]}`."
+            )
         self._checked = bool(sample)

@@ -13,6 +13,7 @@ from nmtx.store import Description
 from nmtx.text.bitext import Vocabularies
 from nmtx.text.glossary import Glossary
 from nmtx.text.joining import Joiner
+from nmtx.text.published import PublishedSegmenter
 from nmtx.text.segments import Segment, Segmenter
 
 _TOKENS_WORTH_A_THREAD = 64
@@ -36,8 +37,11 @@ class Part:
 
 
 class Pipeline:
-    def __init__(self, description: Description, vocabularies: Vocabularies, glossary: Glossary | None) -> None:
-        self.segmenter = Segmenter(description.languages, vocabularies, description.long_source, glossary)
+    def __init__(
+        self, description: Description, vocabularies: Vocabularies, glossary: Glossary | None, language_tag: str = ""
+    ) -> None:
+        given = description.languages, vocabularies, description.long_source, glossary
+        self.segmenter = PublishedSegmenter(*given, language_tag) if vocabularies.published else Segmenter(*given)
         self._joiner = Joiner(description.languages.target, vocabularies.target)
         self._description, self._vocabularies = description, vocabularies
 
@@ -48,16 +52,17 @@ class Pipeline:
         split = [list(map(Part, segments)) for segments in self.segmenter.split(lines)]
         self._search([part for line in split for part in line], engine, search, n_best)
         fresh: list[Part] = []
+        keeps = self.segmenter.keeps
         for line in split:
             for place in reversed(range(len(line))):
                 part = line[place]
-                if part.choices and (stricter := self.segmenter.stricter(part.segment, part.choices[0].text)):
-                    line[place : place + 1] = replacements = list(map(Part, stricter))
+                if part.choices and not keeps(part.segment, best := part.choices[0].text):
+                    line[place : place + 1] = replacements = list(
+                        map(Part, self.segmenter.stricter(part.segment, best))
+                    )
                     fresh += replacements
                 elif n_best > 1:
-                    part.choices = [
-                        each for each in part.choices if not self.segmenter.stricter(part.segment, each.text)
-                    ]
+                    part.choices = [each for each in part.choices if keeps(part.segment, each.text)]
         if fresh:
             self._search(fresh, engine, search, n_best)
         return split

@@ -33,7 +33,8 @@ class Translator:
     """Translates with one model. It is safe to share among threads.
 
     `model` is a folder, "starter" or a hub name; by default `$NMTX_MODEL`, else `./nmtx-model`, else the starter.
-    `glossary` is a TSV file or a mapping of source terms to their translations. Problems raise `NmtxError`.
+    `glossary` is a TSV file or a mapping of source terms to their translations. `to` picks the target
+    language of a published model that has several. Problems raise `NmtxError`.
     """
 
     def __init__(
@@ -44,13 +45,14 @@ class Translator:
         device: Device = "auto",
         glossary: str | os.PathLike[str] | Mapping[str, str] | None = None,
         encoding: str = "utf-8",
+        to: str | None = None,
     ) -> None:
         for name, value, choices in [("engine", engine, EngineName), ("device", device, Device)]:
             if value not in get_args(choices):
                 raise NmtxError(f"{value!r} is not a known {name}.", f"choose from {', '.join(get_args(choices))}.")
         if engine == "onnx" and device not in ("auto", "cpu"):
             raise NmtxError("the onnx engine runs only on the CPU.", "leave out the engine or the device.")
-        self._choice = ModelChoice(model)
+        self._choice = ModelChoice(model, to)
         self._stored, self._pipeline = self._choice.stored, self._choice.pipeline(glossary, encoding)
         uses_torch = engine == "torch" or device in ("cuda", "mps")
         self._engine = self._torch_engine(device) if uses_torch else self._onnx_engine()
@@ -76,6 +78,7 @@ class Translator:
         from nmtx.documents import Document
 
         document = Document(Path(path), encoding)
+        document.require_languages(*self.languages)
         return document.translated(self.translate(document.texts, beam))
 
     def n_best(self, lines: Iterable[str], n: int, beam: int = 4) -> list[list[Translation]]:

@@ -4,10 +4,10 @@ import re
 from itertools import groupby
 
 from nmtx.documents.cues import translate_cue
-from nmtx.documents.shield import Edited, Translate
+from nmtx.documents.shield import DRESSED, Edited, Translate
 from nmtx.errors import NmtxError
 
-_TIMES = re.compile(r"\s*-?(?:[0-9]+:)?[0-9]+:[0-9]+(?:[.,:][0-9]+)?\s*-+>")
+_TIMES = re.compile(r"\s*-?[0-9]+:[0-9]+(?:[.,:][0-9]+){1,2}\s*-+>")
 _SUBRIP_TAG = re.compile(r"</?[A-Za-z][^<>]{0,1000}>|\{\\[^{}]{0,1000}\}")
 _WEBVTT_TAG = re.compile(r"<rt>[^<>]{0,1000}</rt>|<[^<>\s][^<>]{0,1000}>")  # Ruby text is a reading, not speech.
 # Between {\p1} and {\p0} is a drawing.
@@ -29,16 +29,18 @@ def subrip(lines: list[str], translate: Translate, name: str) -> Edited:
 
 
 def webvtt(lines: list[str], translate: Translate, name: str) -> Edited:
-    is_text, in_cue = [], False
+    is_text: list[bool] = []
+    in_cue = False
     for line in lines:
-        in_cue = "-->" in line or (in_cue and bool(line.strip()))
-        is_text.append(in_cue and "-->" not in line)
+        # Automatic captions open a cue with a line of one space. After text, such a line was meant as empty.
+        in_cue = "-->" in line or (in_cue and bool(line.strip() or (line and not is_text[-1])))
+        is_text.append(in_cue and bool(line.strip()) and "-->" not in line)
     if not any(is_text) and not "".join(lines[:9]).lstrip().startswith("WEBVTT") and any(map(str.strip, lines)):
         raise _not_subtitles(name, "neither a WEBVTT line nor a cue")
 
     def escaped(text: str) -> str:
         translation = _BARE_AMPERSAND.sub("&amp;", translate(text)).replace("-->", "--&gt;")
-        return re.sub("<(?!/?nmtx)", "&lt;", translation)
+        return re.sub(f"(?!{DRESSED.pattern})<", "&lt;", translation)
 
     return _with_cues(lines, is_text, _WEBVTT_TAG, escaped)
 

@@ -52,6 +52,7 @@ class Passage:
     """What the model read in one go: a sentence, or a clause of a long one."""
 
     text: str
+    forced: list[tuple[str, str]]  # For a published model: each stand-in that search made it write, and its span.
     source: list[Piece]
     steps: list[Step]
     trace: Trace
@@ -60,7 +61,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingStep:
     """A training step on the whole text and the target that the user gave."""
 
     target: str
@@ -75,7 +76,7 @@ class Explanation:
     text: str
     translation: str
     passages: list[Passage]
-    lesson: Lesson | None
+    training: TrainingStep | None
 
 
 def explain(choice: ModelChoice, text: str, target: str | None = None) -> Explanation:
@@ -90,7 +91,7 @@ def explain(choice: ModelChoice, text: str, target: str | None = None) -> Explan
             f"give a sentence in the model's source language, {stored.description.languages.source.language}.",
         )
     _check_size(sum(len(segment.ids) for segment in segments), limits.SENTENCE_PIECES, "pieces")
-    lesson = None if target is None else explainer.lesson(text, target)
+    training = None if target is None else explainer.training(text, target)
     (parts,) = explainer.pipeline.parts([text], explainer.engine, Search(BEAM, explainer.engine.margin))
     languages = stored.description.languages
     return Explanation(
@@ -100,7 +101,7 @@ def explain(choice: ModelChoice, text: str, target: str | None = None) -> Explan
         text=text,
         translation=explainer.pipeline.combine(parts)[0].text,
         passages=[explainer.passage(part) for part in parts if part.choices],
-        lesson=lesson,
+        training=training,
     )
 
 
@@ -123,9 +124,10 @@ class _Explainer:
         )
         text = placeholders.fill(segment.text, [span.source for span in segment.spans])
         steps = _steps(part.tokens, traced.log_probabilities, target)
-        return Passage(text, list(map(source, segment.ids)), steps, traced, beam, greedy)
+        forced = [(stand_in, span.target) for stand_in, span in zip(segment.stand_ins, segment.spans, strict=False)]
+        return Passage(text, forced, list(map(source, segment.ids)), steps, traced, beam, greedy)
 
-    def lesson(self, text: str, target: str) -> Lesson:
+    def training(self, text: str, target: str) -> TrainingStep:
         languages = self._stored.description.languages
         (source,) = self._vocabularies.encode_source([languages.source(text)])
         (tokens,) = self._vocabularies.target.encode([languages.target(target)])
@@ -133,7 +135,7 @@ class _Explainer:
             raise NmtxError("the target is empty.", "give the right translation of the text, or leave `--target` out.")
         _check_size(max(len(source), len(tokens)), limits.SENTENCE_PIECES, "pieces")
         scores = trace(self.engine.model, source, [START, *tokens]).log_probabilities
-        return Lesson(target, _steps(tokens, scores, _Namer(self._vocabularies.target, ())))
+        return TrainingStep(target, _steps(tokens, scores, _Namer(self._vocabularies.target, ())))
 
 
 class _Namer:

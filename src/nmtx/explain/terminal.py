@@ -18,16 +18,19 @@ def as_text(explanation: Explanation, width: int) -> str:
     for number, passage in enumerate(explanation.passages, start=1):
         if len(explanation.passages) > 1:
             lines += ["", f"━━ Part {number} of {len(explanation.passages)}: {harmless(passage.text)}"]
+        if passage.forced:
+            pairs = ", ".join(f"{stand_in} for {span}" for stand_in, span in passage.forced)
+            lines += ["", f"The model lost a span, so search made it write stand-ins: {harmless(pairs)}"]
         lines += ["", "Subwords, with their ids (▁ marks the start of a word)"]
         for columns in _blocks([max(cell_len(_label(each)), len(str(each.id))) for each in passage.source], width - 2):
             for cells in ([_label(each) for each in passage.source], [str(each.id) for each in passage.source]):
                 lines.append("  " + " ".join(set_cell_size(cells[index], size) for index, size in columns))
         lines += ["", *_heat_map(passage, width), "", "Each output token, its probability, and the runners-up"]
         lines += _rivals(passage.steps, width, with_loss=False)
-    if lesson := explanation.lesson:
+    if training := explanation.training:
         lines += ["", "A training step on the target: each token, its probability, its loss, and the likeliest others"]
-        lines += _rivals(lesson.steps, width, with_loss=True)
-        lines.append(f"  Mean loss {-fmean(step.log_probability for step in lesson.steps):.2f}")
+        lines += _rivals(training.steps, width, with_loss=True)
+        lines.append(f"  Mean loss {-fmean(step.log_probability for step in training.steps):.2f}")
     return "\n".join(map(str.rstrip, lines))
 
 

@@ -19,7 +19,7 @@ class Tree(NamedTuple):
 def search_tree(engine: Engine, source: Sequence[int], rules: Rules, beam: int) -> Tree:
     watcher = _Watcher(engine)
     (finished,) = Search(beam, engine.margin).run(watcher, [source], [rules])
-    ended = {(*each.tokens, END): each.score * (len(each.tokens) + 1) for each in finished}
+    ended = {(*each.tokens, END): watcher.if_ended[*each.tokens,] for each in finished}
     return Tree(watcher.totals | ended, next(iter(ended)))
 
 
@@ -32,6 +32,7 @@ class _Watcher:
     def __init__(self, engine: Engine) -> None:
         self._engine, self.batch_tokens, self.margin = engine, engine.batch_tokens, engine.margin
         self.totals: dict[History, float] = {(): 0.0}
+        self.if_ended: dict[History, float] = {}  # The model's own totals, without what rules add.
         self._live: list[History] = []
 
     def start(self, sources: Ints, beam: int, steps: int) -> "_Watcher":
@@ -46,6 +47,8 @@ class _Watcher:
                 self.totals[live[-1]] = self.totals[self._live[parent]] + scores[token]
         self._live = live or [()]
         self._decoding.step(parents, tokens)
+        for history, scores in zip(self._live, self.reconsider(list(range(len(tokens))), 1, [END]), strict=True):
+            self.if_ended[history] = self.totals[history] + scores[END]
 
     def best(self, count: int, margin: float) -> Iterable[Candidate]:
         return self._decoding.best(count, margin)

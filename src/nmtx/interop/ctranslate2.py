@@ -43,13 +43,13 @@ def export_model(stored: StoredModel, folder: Path, overwrite: bool = False) -> 
 
 
 def left_behind(stored: StoredModel) -> Iterator[str]:
-    source = stored.description.languages.source
     if stored.vocabularies.published:
         yield "ending each source with the piece </s>, which the model expects"
-    changes = ["full-width characters to ASCII (？ to ?)", "stray spaces"]
-    changes += ["spaces between characters"] * is_cjk(source.language)
-    changes += ["Traditional to Simplified Chinese"] * source.simplify
-    if not source.as_typed:
+    else:
+        source = stored.description.languages.source
+        changes = ["full-width characters to ASCII (？ to ?)", "stray spaces"]
+        changes += ["spaces between characters"] * is_cjk(source.language)
+        changes += ["Traditional to Simplified Chinese"] * source.simplify
         yield f"normalising the source, which the model expects: {', '.join(changes)}"
     yield "splitting lines into sentences, and long sentences into clauses"
     yield "protecting numbers, addresses, tags and emoji, and glossaries"

@@ -22,7 +22,7 @@ def download(name: str) -> Path:
     except errors.LocalEntryNotFoundError:
         raise NmtxError(
             f"{name} is not a folder here, and the Hugging Face hub could not be reached or would not give it.",
-            "check the name and the connection, or copy the model's folder here and name that.",
+            "check the name, the connection and $HF_HUB_OFFLINE; or copy the model's folder here, and name that.",
         ) from None
     except (errors.RepositoryNotFoundError, errors.HFValidationError):
         raise NmtxError(

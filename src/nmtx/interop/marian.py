@@ -144,8 +144,8 @@ def _network(config: dict[str, Any], source: Side, target: Side, name: str) -> M
 
 def _normalizer(code: object, side: Side, fold_width: bool) -> Normalizer:
     """A multilingual model names a family or a list. Then the script of its pieces is all that we need."""
-    is_code = isinstance(code, str) and re.fullmatch("[a-z]{2,3}(?:_[A-Za-z]{2,4})?", code)
-    language = languages.canonical(str(code)) if is_code else languages.from_script(side.own_pieces)
+    language = languages.canonical(code) if isinstance(code, str) and "+" not in code else ""
+    language = language if languages.is_known(language) else languages.from_script(side.own_pieces)
     return Normalizer(language=language, fold_width=fold_width, as_typed=True)
 
 

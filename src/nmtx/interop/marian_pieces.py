@@ -39,8 +39,11 @@ def renumber(folder: Path, vocabularies: Sequence[Mapping[str, int]], start: int
         models = [ModelProto.FromString((folder / name).read_bytes()) for name in SUBWORD_FILES]
         if not all(model.pieces for model in models):
             raise ValueError("an empty SentencePiece model")
-        cut_into = dict.fromkeys(piece.piece for model in models for piece in model.pieces)
-        return [_side(*side, cut_into, start) for side in zip(models, vocabularies, strict=True)]
+        cut_into = [[piece.piece for piece in model.pieces] for model in models]
+        starts = [NO_ROW, start]
+        if vocabularies[0] == vocabularies[1]:
+            cut_into, starts = [cut_into[0] + cut_into[1]] * 2, [start] * 2
+        return [_side(*side) for side in zip(models, vocabularies, cut_into, starts, strict=True)]
     except (DecodeError, RuntimeError, KeyError, TypeError, ValueError, OverflowError):
         raise NmtxError(f"the .spm or vocabulary files in {folder} are damaged.", FIX) from None
 

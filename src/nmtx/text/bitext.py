@@ -46,12 +46,15 @@ class Vocabularies:
         rows = self.source.encode([text for _, text in parts])
         return [[*self.source.ids([tag] if tag else []), *row, END] for (tag, _), row in zip(parts, rows, strict=True)]
 
+    def language_tags(self) -> list[str]:
+        return list(filter(_LANGUAGE_TAG.fullmatch, self.source.pieces)) if self.published else []
+
     def split_language_tag(self, text: str) -> tuple[str, str]:
         """A multilingual model is told its target language by a leading tag, such as `>>fra<<`."""
         if not self.published or not (match := _LANGUAGE_TAG.match(text)):
             return "", text
         if self.source.ids([match[1]]) == [UNKNOWN]:
-            known = " ".join(filter(_LANGUAGE_TAG.fullmatch, self.source.pieces))
+            known = " ".join(self.language_tags())
             fix = f"use one of {known}" if known else "leave it out; this model has one target language."
             raise NmtxError(f"the model does not know the language tag {match[1]}.", fix)
         return match[1], text[match.end() :]

@@ -8,11 +8,11 @@ from pathlib import Path
 from nmtx import limits
 from nmtx.errors import NmtxError
 from nmtx.text.bitext import Languages
-from nmtx.text.languages import UNSPACED, could_be
+from nmtx.text.languages import SPACED_CHARACTER, could_be
 from nmtx.text.lines import read_lines
 from nmtx.text.normalize import Normalizer
 
-_INSIDE_WORD = re.compile(f"[^\\W{UNSPACED}]{{2}}")
+_INSIDE_WORD = re.compile(SPACED_CHARACTER * 2)
 _FIX = "give each term one line: the source term, a tab, and its translation."
 
 

@@ -32,7 +32,7 @@ class Joiner:
             if text and len(segments) == 1 and segment.is_plain:
                 return text
             if segment.stand_ins:
-                text = stand_ins.to_placeholders(text, segment.stand_ins, segment.spans)
+                text = stand_ins.to_placeholders(text, segment.stand_ins, segment.spans, self._normalize.language)
             if mid_sentence:
                 text = self._lower_first(text)
             if mid_sentence := segment.joint is not None:

@@ -11,6 +11,8 @@ KANA = "\u3041-\u30ff\uff66-\uff9f"
 CJK_PUNCTUATION = "\u3001-\u3004\u3008-\u303f\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65"
 # Scripts that put no spaces between words: the above, and Thai, Lao, Tibetan, Burmese and Khmer.
 UNSPACED = f"{HAN}{KANA}\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
+LETTER = re.compile(r"[^\W\d_]")
+SPACED_CHARACTER = f"[^\\W{UNSPACED}]"  # A letter or digit of a script that has spaces.
 
 # The ISO 639-1 codes of languages with much parallel text. Others need `--langs`.
 _CODES = re.compile(
@@ -25,7 +27,7 @@ _NOT_LATIN = re.compile(
 )
 _ALIASES = {
     **dict.fromkeys(["cn", "cmn", "zho", "chi", "chs", "cht"], "zh"),
-    **dict.fromkeys(["jp", "jpn"], "ja"),
+    **dict.fromkeys(["jp", "jap", "jpn"], "ja"),
     **{"eng": "en", "deu": "de", "fra": "fr", "spa": "es", "rus": "ru", "kor": "ko", "por": "pt"},
 }
 _SCRIPTS = {"zh": HAN, "ko": "\uac00-\ud7a3", "th": "\u0e00-\u0e7f", "el": "\u0370-\u03ff"}
@@ -35,6 +37,10 @@ def canonical(code: str) -> str:
     """`zh_CN`, `ZH` and `cmn` are all `zh`."""
     code = re.split("[-_]", code.lower())[0]
     return _ALIASES.get(code, code)
+
+
+def is_known(language: str) -> bool:
+    return bool(_CODES.fullmatch(language))
 
 
 def from_name(path: Path) -> str | None:
@@ -66,7 +72,7 @@ def is_cjk(language: str) -> bool:
 
 
 def is_latin(language: str) -> bool:
-    return bool(_CODES.fullmatch(language)) and not is_cjk(language) and not _NOT_LATIN.fullmatch(language)
+    return is_known(language) and not is_cjk(language) and not _NOT_LATIN.fullmatch(language)
 
 
 def could_be(language: str, sample: Sequence[str]) -> bool:

@@ -19,6 +19,8 @@ from nmtx import limits
 from nmtx.errors import NmtxError
 
 STANDARD_INPUT = Path("-")
+DOCUMENT_SUFFIXES = {".srt": "subrip", ".vtt": "webvtt", ".ass": "substation", ".ssa": "substation"}
+DOCUMENT_SUFFIXES |= {".po": "gettext", ".pot": "gettext"}
 _CHUNK_BYTES = 1 << 16
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 

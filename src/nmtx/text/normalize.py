@@ -37,7 +37,8 @@ class Normalizer(Strict):
         if self.as_typed:
             text = " ".join(_SURROGATE.sub("", text).split())
             # Its tokeniser would fold these anyway, but full-width numbers must be found before that.
-            return _OTHER_WIDTH.sub(_usual_width, text) if self.fold_width else text
+            clauses = text.split("，")  # This comma stays, or 100，200 would be found as one number.
+            return "，".join(_OTHER_WIDTH.sub(_usual_width, each) for each in clauses) if self.fold_width else text
         if not text.isprintable():
             text = _INVISIBLE.sub("", text)
         text = " ".join(text.split())

@@ -3,10 +3,11 @@
 import re
 from decimal import Decimal
 
-from nmtx.text.languages import counts_in_myriads, is_cjk
+from nmtx.text.languages import counts_in_myriads
 
 _DIGITS = dict(zip("零一二三四五六七八九〇两兩", [*range(10), 0, 2, 2], strict=True))
 _UNITS = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+_UNITS |= {"만": 10**4, "억": 10**8}
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 
 DECIMAL = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,6}|[0-9]{1,20})(?:\.[0-9]{1,20})?"
@@ -28,16 +29,6 @@ CLOCK = "[0-2]?[0-9][点點时時][0-5]?[0-9]分"
 
 _THE_MODELS = re.compile(f"1[0-2]|[0-9]|{DATE}|{CLOCK}")
 _MONTHS = re.findall(r"\w+", "January February March April May June July August September October November December")
-_NAMES = {
-    "en": "zero|no|midnight one|a|an|first|once|january|single two|second|twice|february|both|couple|double "
-    "three|third|march|triple four|fourth|april|quarter five|fifth|may six|sixth|june seven|seventh|july "
-    "eight|eighth|august nine|ninth|september ten|tenth|october eleven|eleventh|november "
-    "twelve|twelfth|december|dozen|noon|midnight",
-    "de": "null|kein.* ein.*|erste.?|januar zwei.*|beide.?|februar drei.*|dritte.?|märz vier.*|april "
-    "fünf.*|mai sechs.*|juni sieb.*|juli acht.*|august neun.*|september zehn.*|oktober elf.*|november "
-    "zwölf.*|dezember",
-    "zh": "零|〇 一 二|两|兩 三 四 五 六 七 八 九 十 十一 十二",
-}
 
 
 def myriad_value(text: str) -> Decimal:
@@ -88,20 +79,6 @@ def write(value: Decimal, language: str) -> str:
 def is_the_models(text: str) -> bool:
     """Counts up to twelve, dates and clock times change their form, so the model translates them."""
     return _THE_MODELS.fullmatch(text) is not None
-
-
-def keeps_numbers(source: str, translation: str, language: str) -> bool:
-    """Whether each number arrived, in digits or by name. A small one passes if we do not know the names."""
-    for number in map(int, re.findall("[0-9]{1,4}", source)):
-        forms = f"(?<![0-9])0?{number}(?![0-9])"
-        if number <= 12:
-            if language not in _NAMES:
-                continue
-            names = _NAMES[language].split()[number].replace(".", r"\w")
-            forms += f"|{names}" if is_cjk(language) else rf"|\b(?:{names})\b"
-        if not re.search(forms, translation, re.IGNORECASE):
-            return False
-    return True
 
 
 def write_year(text: str) -> str:

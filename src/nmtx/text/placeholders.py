@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from nmtx.text import numbers
-from nmtx.text.languages import UNSPACED, is_cjk
+from nmtx.text.languages import SPACED_CHARACTER, is_cjk
 from nmtx.text.spans import GAP, Span
 from nmtx.text.tokens import PLACEHOLDERS, Kind
 
 _PLACEHOLDER = re.compile(f"([{PLACEHOLDERS}])")
-_SPACED_LETTER = re.compile(f"[^\\W{UNSPACED}]")
+SPACED_LETTER = re.compile(SPACED_CHARACTER)
 _MARK_BEFORE_WORD = re.compile(f"(?<=[{Kind.MARK.value}])(?=\\w)")
-_JOINS_TO_NEXT = re.compile(r"(?:[\s(\[{“‘„«¿¡$€£¥#/\-–—]|[0-9]:|(?:^|\W)[a-zA-Z]?')$")
+_JOINS_TO_NEXT = re.compile(r"(?:[\s(\[{“‘„«¿¡$€£¥#/\-–—]|[0-9][:+=*×]|(?:^|\W)[a-zA-Z]?')$")
 _BOLD = "**"
 _NUMBER_ENDING = re.compile(r"(?:(st|nd|rd|th)|s|am|pm|er|e)\b")
 
@@ -85,7 +85,7 @@ def _needs_space_before(text: str, in_quotes: bool, span: Span, language: str) -
     if not text or span.closes:
         return False
     if is_cjk(language):
-        runs_on = _SPACED_LETTER.match(text[-1]) or re.search(r"[0-9][.,]$|[/=%]$", text[-2:])
+        runs_on = SPACED_LETTER.match(text[-1]) or re.search(r"[0-9][.,]$|[/=%]$", text[-2:])
         return span.kind is not Kind.MARK and bool(runs_on) and span.target[0].isascii()
     if text[-1] == '"':
         return not in_quotes
@@ -102,6 +102,6 @@ def _set_apart(span: Span, following: str, language: str) -> str:
         if ending[1] and language == "en":
             return numbers.ordinal_suffix(span.target) + following[2:]
         return following
-    if _SPACED_LETTER.match(following):
+    if SPACED_LETTER.match(following):
         return " " + following
     return re.sub(r"^([.,])(?=[0-9A-Za-z])", r"\1 ", following)

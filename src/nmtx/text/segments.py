@@ -7,16 +7,15 @@ from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 
 from nmtx import limits
-from nmtx.text import numbers, placeholders, stand_ins
+from nmtx.text import arrival, placeholders
 from nmtx.text.bitext import Languages, Vocabularies
 from nmtx.text.glossary import Glossary
-from nmtx.text.languages import is_cjk
+from nmtx.text.languages import LETTER, is_cjk
 from nmtx.text.masking import SpanFinder
 from nmtx.text.sentences import cut_sentence, split_sentences
 from nmtx.text.spans import GAP, Span
 from nmtx.text.tokens import Kind
 
-_LETTER = re.compile(r"[^\W\d_]")
 _FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
 _CLAUSE_MARKS = ",;:、，；："
 _BULLET = re.compile("[-–—•·*#>]+ ?")
@@ -49,61 +48,48 @@ class Segmenter:
         self, languages: Languages, vocabularies: Vocabularies, long_source: int, glossary: Glossary | None
     ) -> None:
         self._source, self._target = languages.source.language, languages.target.language
-        self._vocabularies, self._published = vocabularies, vocabularies.published
+        self._vocabularies = vocabularies
         # A model starts to leave things out well before the length of its longest training sentences.
         self._longest = min(max(long_source * 3 // 2, 32), limits.SENTENCE_PIECES)
         self._comfortable = min(max(long_source * 2 // 3, 14), self._longest)
         # With one vocabulary the model copies names itself.
-        is_unknown = None if vocabularies.shared or self._published else self._is_unknown
+        is_unknown = None if vocabularies.shared else self._is_unknown
         self._finder = SpanFinder(languages.source, self._target, glossary, is_unknown)
 
     def split(self, lines: Sequence[str]) -> list[list[Segment]]:
-        split = list(map(self._tagged_sentences if self._published else self._sentences, lines))
+        split = list(map(self._sentences, lines))
         self._encode([segment for segments in split for segment in segments])
         for index, segments in enumerate(split):
             if not all(map(self._fits, segments)):
                 split[index] = [part for segment in segments for part in self._cut(segment)]
         return split
 
-    def stricter(self, segment: Segment, translation: str) -> list[Segment] | None:
-        """What to translate instead, if the translation lost something that was left to the model.
+    def keeps(self, segment: Segment, translation: str) -> bool:
+        """The model may word a small number or a date as it likes, but may not lose it."""
+        return not _DIGIT.search(segment.text) or arrival.keeps_numbers(segment.text, translation, self._target)
 
-        Any model may word a small number or a date as it likes. A published one first tries all spans as typed.
-        """
-        text, spans = segment.text, segment.spans
-        if _DIGIT.search(text) and not numbers.keeps_numbers(text, translation, self._target):
-            text, spans = self._finder.mask_small_numbers(text, spans)
-        elif not self._published or segment.stand_ins or stand_ins.all_arrived(spans, translation):
-            return None
-        again = replace(segment, text=text, spans=spans)
-        self._encode([again])
-        parts = self._cut(again) if placeholders.fit(spans) else self._clauses(again)
-        if self._published:
-            for part in parts:
-                part.stand_ins = stand_ins.choose(part.text, part.spans, self._vocabularies, translation)
-            self._encode(parts)
-        return parts
-
-    def _tagged_sentences(self, line: str) -> list[Segment]:
-        tag, line = self._vocabularies.split_language_tag(line)
-        return [replace(segment, language_tag=tag) for segment in self._sentences(line)]
+    def stricter(self, segment: Segment, translation: str) -> list[Segment]:
+        """What to translate instead of a segment whose translation lost something."""
+        text, spans = self._finder.mask_small_numbers(segment.text, segment.spans)
+        self._encode([again := replace(segment, text=text, spans=spans)])
+        return self._cut(again)
 
     def _sentences(self, line: str) -> list[Segment]:
         text, spans = self._finder.mask(line)
-        if not _LETTER.search(text) and all(span.source == span.target for span in spans):
+        if not LETTER.search(text) and all(span.source == span.target for span in spans):
             copy = _FULL_WIDTH_WORD.sub(lambda word: unicodedata.normalize("NFKC", word[0]), line.strip())
             return [Segment("", before=[Span(Kind.MARK, copy, copy)])] if text else []
-        sentences = split_sentences(text, self._source)
-        if self._published:
-            return list(self._with_spans(sentences, spans))
-        if text.isupper():  # Few corpora are written in capitals. The vocabulary shows whether this one was.
+        return self._as_segments(split_sentences(text, self._source), spans, shouted=text.isupper())
+
+    def _as_segments(self, sentences: Sequence[str], spans: Sequence[Span], shouted: bool) -> list[Segment]:
+        if shouted:  # Few corpora are written in capitals. The vocabulary shows whether this one was.
             sentences = [min(each, each.capitalize(), key=lambda form: self._measure([form])) for each in sentences]
         return [self._unwrap(segment) for segment in self._with_spans(sentences, spans)]
 
     def _unwrap(self, segment: Segment) -> Segment:
         """A small model garbles a sentence in quotes, after a bullet or before an ellipsis, so it never sees those."""
         text = segment.text
-        if (text[:1].isalnum() and text[-1] not in _TRAILING) or not _LETTER.search(text):
+        if (text[:1].isalnum() and text[-1] not in _TRAILING) or not LETTER.search(text):
             return segment
         if bullet := _BULLET.match(text):
             spaced = bullet[0].endswith(" ") or is_cjk(self._source)  # Normalising took the space away.
@@ -121,23 +107,19 @@ class Segmenter:
             yield _peel_marks(text, list(islice(remaining, text.count(GAP)))) if spans else Segment(text)
 
     def _encode(self, segments: Sequence[Segment]) -> None:
-        worded = [segment for segment in segments if _LETTER.search(segment.text)]
+        worded = [segment for segment in segments if LETTER.search(segment.text)]
         texts = [self._model_input(segment) for segment in worded]
         for segment, ids in zip(worded, self._vocabularies.encode_source(texts), strict=True):
             segment.ids = ids
 
     def _model_input(self, segment: Segment) -> str:
-        if self._published:
-            if segment.stand_ins:
-                return segment.language_tag + stand_ins.fill(segment.text, segment.stand_ins)
-            return segment.language_tag + placeholders.fill(segment.text, [span.source for span in segment.spans])
         if not segment.spans:
             return segment.text
         masked = placeholders.fill(segment.text, placeholders.assign(segment.spans))
         return placeholders.tighten(masked, self._source)
 
     def _fits(self, segment: Segment) -> bool:
-        has_placeholders = not segment.spans or self._published or placeholders.fit(segment.spans)
+        has_placeholders = not segment.spans or placeholders.fit(segment.spans)
         return not segment.ids or (len(segment.ids) <= self._comfortable and has_placeholders)
 
     def _cut(self, segment: Segment) -> list[Segment]:
@@ -154,10 +136,6 @@ class Segmenter:
         parts[0].before = [*segment.before, *parts[0].before]
         parts[-1].after = [*parts[-1].after, *segment.after]
         self._encode(parts)
-        for part in parts:
-            if len(part.ids) > limits.SENTENCE_PIECES:  # As typed, its spans are too long to read.
-                part.stand_ins = stand_ins.choose(part.text, part.spans, self._vocabularies)
-                self._encode([part])
         return parts
 
     def _measure(self, texts: Sequence[str]) -> list[int]:

@@ -29,6 +29,7 @@ _NAMES = [
     r"\{\{[^{}]{1,100}\}\}|[$%#]?\{[\w.\[\]]{1,100}+(?:[!:,][^{}]{0,50})?\}|\$[A-Z_][A-Z0-9_]++",
     r"%(?:\(\w{1,100}\)|[0-9]\$)[-+#0-9.]{0,8}l{0,2}[a-zA-Z@]",
     r"(?<![A-Za-z0-9])(?:[@#][A-Za-z_][A-Za-z0-9_]*+|--[a-z][a-z0-9-]*+(?<!\w--[a-z]+))",
+    r"(?<!\S)-[a-zB-HJ-Z](?![A-Za-z0-9'’À-ɏ])",  # -v, but not the dash in "-I know".
     r"(?<![A-Za-z0-9_])(?=[A-Za-z0-9]*+_)(?=_*+[A-Za-z0-9])[A-Za-z0-9_]++(?:\.[a-z]{1,4}(?![a-z]))?(?:\(\))?",
 ]
 _POSITIONAL = r"(?<![0-9])%[-+#0-9.]{0,8}(?:l{1,2}|z)?[sdifuxXgrc@]|\{(?:[!:][^{}]{0,50})?\}"
@@ -43,7 +44,7 @@ _MARKS = [
 # Most lines hold none of these characters, and then skip the search for those above.
 MAY_BE_VERBATIM = re.compile(
     r"[`/\\@{%$_<\[&\xa6-\xae\u2030-\u2bff\u3030\u303d\u3200-\u33ff\ue000-\uf8ff\ufdd0-\ufdef\uffe4-\ufffd"
-    r"\U00010000-\U0001ffff\U000f0000-\U0010ffff]|\.[A-Za-z]|--|\*\*|#[A-Za-z_]|mailto:|www\."
+    r"\U00010000-\U0001ffff\U000f0000-\U0010ffff]|\.[A-Za-z]|--|(?<!\S)-[A-Za-z]|\*\*|#[A-Za-z_]|mailto:|www\."
 )
 
 

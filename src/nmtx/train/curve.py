@@ -36,7 +36,8 @@ class Curve:
         def chart(title: str, *lines: _Line) -> _Chart:
             epochs, values = zip(*[point for line in lines for point in line.points] or [(1, 0)], strict=True)
             step = _round_step(max(values) - min(values))
-            low, high = math.floor(min(values) / step) * step, (math.floor(max(values) / step) + 1) * step
+            low, high = math.floor(min(values) / step) * step, math.ceil(max(values) / step) * step
+            low, high = (low, high) if low < high else (low - step, high) if low else (low, step)
             return _Chart(title, list(lines), max(max(epochs), 1e-3), low, high)
 
         training = _Line("training", points("train", "loss"), "#94a3b8", dotted=False)
@@ -84,7 +85,7 @@ def _text_rows(chart: _Chart) -> Iterator[str]:
         label = {0: f"{chart.high:g}", _ROWS - 1: f"{chart.low:g}"}.get(row, "")
         yield f"{label:>5} │{''.join(cells)}"
     yield f"{'':5} └{'─' * _COLUMNS}"
-    yield f"{'':6}0{f'{chart.epochs:.3g} epochs':>{_COLUMNS}}"
+    yield f"{'':6}0{f'{round(chart.epochs, 1) or chart.epochs:g} epochs':>{_COLUMNS}}"
 
 
 def _svg_parts(chart: _Chart) -> Iterator[str]:
@@ -105,6 +106,7 @@ def _svg_parts(chart: _Chart) -> Iterator[str]:
     for index, line in enumerate(reversed(chart.lines)):
         yield f'<text x="{right - 75 * index}" y="30" text-anchor="end" fill="{line.colour}">{line.name}</text>\n'
         places = list(map(place, line.points))
-        path = " ".join(f"{x},{y}" for x, y in places)
-        yield f'<polyline points="{path}" fill="none" stroke="{line.colour}" stroke-width="1.8"/>\n'
+        path = " ".join(f"{x},{y}" for x, y in places[:1] + places)  # A lone point shows too.
+        pen = f'stroke="{line.colour}" stroke-width="2" stroke-linecap="round"'
+        yield f'<polyline points="{path}" fill="none" {pen}/>\n'
         yield from (f'<circle cx="{x}" cy="{y}" r="3" fill="{line.colour}"/>\n' for x, y in places if line.dotted)

@@ -38,13 +38,14 @@ def fit(
     """False if a signal stopped it."""
     plan, corpus = opened.run.plan, Corpus(opened.corpus)
     torch.set_num_threads(hardware.cores // hardware.side_by_side(plan.recipe.micro_batches))
-    lexicon = Lexicon.learn(corpus)
+    # A published model has no placeholders to learn, and has met more fragments than we could show it.
+    lexicon = None if corpus.vocabularies.published else Lexicon.learn(corpus)
     torch.manual_seed(settings.seed)
     if settings.start_from:
         model = open_model(settings.start_from).load(plan.recipe.dropout).train()
     else:
         model = Transformer(plan.network, plan.recipe.dropout)
-        initialize(model, corpus, lexicon)
+        initialize(model, corpus, lexicon or Lexicon.learn(corpus))
     stepper = Stepper(model, plan.recipe, hardware, settings.seed)
     closing = hardware.share(closing_seconds(plan, corpus.manifest, hardware.power()))
     schedule = Schedule(plan, corpus.manifest.epoch_tokens, closing)
@@ -67,7 +68,7 @@ def fit(
         reporter.note(f"Validation BLEU before fine-tuning: {loop.measure_start().bleu:.1f}")
 
     tokens = plan.recipe.batch_tokens // plan.recipe.micro_batches
-    lessons = Lessons(lexicon, corpus.vocabularies, plan.recipe.subword_dropout)
+    lessons = Lessons(lexicon, corpus.vocabularies, plan.recipe.subword_dropout) if lexicon else None
     if not loop.run(BatchStream(corpus, lessons, tokens, settings.seed, progress.position)):
         loop.log("interrupt")
         reporter.note(f"Stopped at step {progress.step:,}. {folder.path} is usable; the same command resumes.")

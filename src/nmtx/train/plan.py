@@ -88,6 +88,8 @@ def make_plan(settings: Settings, corpus: Corpus, power: Power, inherited: Model
     work = _Work(settings, manifest, budget, power)
     network = inherited or _choose_network(settings, corpus, work)
     recipe = _choose_recipe(settings, network, work, fine_tuning=inherited is not None)
+    if corpus.vocabularies.published:  # Its pieces are not BPE's, and have no halves.
+        recipe = recipe.model_copy(update={"subword_dropout": 0.0})
 
     # Validating a pair costs about as much as training on two. It gets a thirtieth of the whole.
     affordable = work.tokens(network) / work.pair_tokens / 60

@@ -29,6 +29,8 @@ def conclude(loop: Loop, reporter: Reporter) -> None:
         reporter.note("Stopped early: validation had stopped improving.")
     elif plan.stops_early and seconds < 0.9 * (plan.budget.seconds or 0):
         reporter.note(f"Stopped early: a corpus of this size has nothing more to teach after {epochs:.0f} epochs.")
+    if progress.before and not progress.best.step:
+        reporter.note("Fine-tuning made validation worse, so the weights that it started from were kept.")
     change = f"{progress.before.bleu:.1f} before, {progress.best.bleu:.1f} after" if progress.before else ""
     reporter.note(
         f"Trained for {progress.step:,} steps ({epochs:.1f} epochs) in {duration(seconds)}. "

@@ -149,21 +149,22 @@ const STAGES = {
   }),
   search: () => ({
     title: "Beam and greedy search",
-    words: "Greedy search takes the likeliest piece at each step. Beam search keeps the best four hypotheses, " +
-      "and lets them compete; the number in each is its log-probability so far. " +
+    words: "Greedy search takes the likeliest piece at each step, short of looping or losing a protected span. " +
+      "Beam search keeps the best four hypotheses; the number in each is its log-probability so far. " +
+      passage().forced.map(([standIn, span]) => `Search had to write “${standIn}”, for “${span}”. `).join("") +
       (spelt(passage().beam) === spelt(passage().greedy) ? "Here the two agree." : "Here they end differently."),
     formula: "score(y) = (1 / T) Σ_{t} log P(y_{t} | y_{<t}, x)",
     shapes: `at each step, up to [4, ${net.target_vocabulary}] extensions → the best 4`,
     body: row(trees(passage().beam, passage().greedy)),
   }),
-  ...(data.lesson && { training: () => {
-    const steps = data.lesson.steps, losses = steps.map((step) => -step.log_probability);
+  ...(data.training && { training: () => {
+    const steps = data.training.steps, losses = steps.map((step) => -step.log_probability);
     const pieces = [...new Map(steps.map((step) => [step.written.id, step.written])).values()];
     const oneHot = steps.map((step) => pieces.map((piece) => +(piece.id === step.written.id)));
     const mean = losses.reduce((sum, loss) => sum + loss) / losses.length;
     return {
       title: "A training step",
-      words: `The model is taught “${data.lesson.target}” by teacher forcing: each position reads the right ` +
+      words: `The model is taught “${data.training.target}” by teacher forcing: each position reads the right ` +
         "pieces before it, whatever the model would have written, so all are trained at once. Its target is " +
         "one-hot: 1 for the right piece, 0 for the rest. Training also smooths that target a little, and then " +
         "moves every weight so that the mean loss falls.",
