@@ -218,9 +218,9 @@ def test_arguments_that_the_model_swaps_keep_their_roles(tmp_path):
 
 
 def test_help_text_keeps_its_options_and_columns(translator, tmp_path):
-    (tmp_path / "a.po").write_bytes('\ufeffmsgid "  -h, --help    她喜欢猫。"\nmsgstr ""'.encode())
+    (tmp_path / "a.po").write_bytes('\ufeffmsgid "  -t, --tabs=LIST    她喜欢猫。"\nmsgstr ""'.encode())
     assert translator.translate_document(tmp_path / "a.po") == (
-        '#, fuzzy\nmsgid "  -h, --help    她喜欢猫。"\nmsgstr "  -h, --help    She likes cats."'
+        '#, fuzzy\nmsgid "  -t, --tabs=LIST    她喜欢猫。"\nmsgstr "  -t, --tabs=LIST    She likes cats."'
     )
 
 

@@ -45,6 +45,9 @@ Model = Annotated[
         help="A folder, `starter`, or a hub name. By default $NMTX_MODEL, else ./nmtx-model, else the starter.",
     ),
 ]
+To = Annotated[
+    str | None, typer.Option(metavar="CODE", help="The target language, for a published model that has several.")
+]
 DeviceOption = Annotated[Device, typer.Option(help="Where to run.")]
 
 

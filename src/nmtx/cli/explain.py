@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from nmtx.cli.common import Model, say
+from nmtx.cli.common import Model, To, say
 from nmtx.cli.output import is_standard_output, open_output, refuse_to_replace
 from nmtx.errors import NmtxError
 
@@ -15,6 +15,7 @@ def explain(
     target: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Its right translation, to show a training step too.")
     ] = None,
+    to: To = None,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a page with every stage, to open in a browser.")
     ] = None,
@@ -24,7 +25,7 @@ def explain(
 
     text, target = _one_line(text), None if target is None else _one_line(target)
     refuse_to_replace(html, [])
-    choice = ModelChoice(model)
+    choice = ModelChoice(model, to)
 
     from nmtx.explain import explanation, page, terminal
 

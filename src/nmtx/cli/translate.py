@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from nmtx import limits
-from nmtx.cli.common import DeviceOption, Encoding, Model, say
+from nmtx.cli.common import DeviceOption, Encoding, Model, To, say
 from nmtx.cli.display import Display
 from nmtx.cli.output import open_output, refuse_to_replace
 from nmtx.errors import NmtxError
@@ -39,9 +39,7 @@ def translate(
     glossary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Terms and their fixed translations, as TSV.")
     ] = None,
-    to: Annotated[
-        str | None, typer.Option(metavar="CODE", help="The target language, for a published model that has several.")
-    ] = None,
+    to: To = None,
     engine: Annotated[
         Literal["auto", "torch", "onnx"],
         typer.Option(help="onnx is int8 on the CPU; torch also serves GPUs."),

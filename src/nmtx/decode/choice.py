@@ -24,8 +24,8 @@ class ModelChoice:
         """A model that is chosen but unusable is an error, and never falls through to the next."""
         chosen = chosen_model(named)
         self.stored = StoredModel(STARTER_FOLDER, "the starter") if chosen is None else open_model(chosen)
-        self._tag = f">>{to.strip('<>')}<<" if to else ""
-        if to and self._tag not in (known := self.stored.vocabularies.language_tags()):
+        self.language_tag = f">>{to.strip('<>')}<<" if to else ""
+        if to and self.language_tag not in (known := self.stored.vocabularies.language_tags()):
             fix = f"choose from {' '.join(tag[2:-2] for tag in known)}." if known else "leave it out; it has only one."
             raise NmtxError(f"{to!r} is not a target language that {self.stored.name} lets you choose.", fix)
         self._fell_back, self._checked = chosen is None, False
@@ -39,7 +39,7 @@ class ModelChoice:
         if glossary is not None:
             given = glossary if isinstance(glossary, Mapping) else Path(glossary)
             terms = Glossary.load(given, description.languages, encoding)
-        return Pipeline(description, self.stored.vocabularies, terms, self._tag)
+        return Pipeline(description, self.stored.vocabularies, terms, self.language_tag)
 
     def check_language(self, lines: Sequence[str]) -> None:
         """Text in another script is carried over like a name, so the wrong model would otherwise just copy it.
@@ -49,7 +49,7 @@ class ModelChoice:
         if self._checked:
             return
         sample: list[str] = []
-        tagged = bool(self._tag)
+        tagged = bool(self.language_tag)
         for line in lines:
             tag, line = self.stored.vocabularies.split_language_tag(line)
             tagged |= bool(tag)

@@ -108,6 +108,7 @@ def explain(choice: ModelChoice, text: str, target: str | None = None) -> Explan
 class _Explainer:
     def __init__(self, choice: ModelChoice) -> None:
         self._stored, self._vocabularies = choice.stored, choice.stored.vocabularies
+        self._tag = choice.language_tag
         self.pipeline: Pipeline = choice.pipeline()
         self.engine = TorchEngine(choice.stored.load())
 
@@ -129,7 +130,8 @@ class _Explainer:
 
     def training(self, text: str, target: str) -> TrainingStep:
         languages = self._stored.description.languages
-        (source,) = self._vocabularies.encode_source([languages.source(text)])
+        tag, text = self._vocabularies.split_language_tag(text)
+        (source,) = self._vocabularies.encode_source([(tag or self._tag) + languages.source(text)])
         (tokens,) = self._vocabularies.target.encode([languages.target(target)])
         if not tokens:
             raise NmtxError("the target is empty.", "give the right translation of the text, or leave `--target` out.")

@@ -85,7 +85,7 @@ def _needs_space_before(text: str, in_quotes: bool, span: Span, language: str) -
     if not text or span.closes:
         return False
     if is_cjk(language):
-        runs_on = SPACED_LETTER.match(text[-1]) or re.search(r"[0-9][.,]$|[/=%]$", text[-2:])
+        runs_on = SPACED_LETTER.match(text[-1]) or re.search(r"[0-9][.,]$|[/=%}`]$", text[-2:])
         return span.kind is not Kind.MARK and bool(runs_on) and span.target[0].isascii()
     if text[-1] == '"':
         return not in_quotes

@@ -111,7 +111,7 @@ function matrix(title, values, rows, { columns, width = 210, top: fixedTop, head
 // Tokens on the left look at tokens on the right, as in BertViz (Vig, 2019).
 function looks(weights, rows, columns) {
   const step = Math.max(rows.length, columns.length) > 16 ? 20 : 28, y = (index) => (index + 0.5) * step;
-  const left = widest(rows, 15) + 16, right = left + 150, wide = widest(columns, 15) + 16;
+  const left = widest(rows, 15) + 16, right = left + (step < 28 ? 480 : 150), wide = widest(columns, 15) + 16;
   const lines = weights.map((row, from) => svg("g", {}, row.map((weight, to) => weight > 0.01 &&
     svg("line", { x1: left, y1: y(from), x2: right, y2: y(to), "stroke-opacity": weight ** 0.8 }))));
   const token = (text, index, x, width, attributes) => svg("g", { class: "token", ...attributes },
