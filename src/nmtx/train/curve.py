@@ -57,8 +57,8 @@ class Curve:
         )
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {2 * _WIDTH} {_HEIGHT}" width="{2 * _WIDTH}" '
-            f'height="{_HEIGHT}" font-family="system-ui, sans-serif" font-size="12" fill="#475569">\n<title>Learning curve</title>\n'
-            f'<rect width="100%" height="100%" fill="#fff"/>\n{panels}</svg>\n'
+            f'height="{_HEIGHT}" font-family="system-ui, sans-serif" font-size="12" fill="#475569">\n'
+            f'<title>Learning curve</title>\n<rect width="100%" height="100%" fill="#fff"/>\n{panels}</svg>\n'
         )
 
 
