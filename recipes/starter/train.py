@@ -23,6 +23,7 @@ CHOICES = {
     "network": {"d_model": 192, "d_ff": 576, "heads": 4, "encoder_layers": 5, "decoder_layers": 2},
     "recipe": {"batch_tokens": 4096, "dropout": 0.12, "subword_dropout": 0.1, "weight_decay": 0.1},
 }
+LONG_SOURCE = 32  # Cutting sentences sooner than the corpus's own 46 did better on the second dev set.
 
 
 def main() -> None:
@@ -48,7 +49,9 @@ def main() -> None:
 def pack(model: store.StoredModel, folder: Path) -> None:
     """Half precision halves the wheel, and is still far finer than the int8 that translating uses."""
     folder.mkdir(parents=True, exist_ok=True)
-    store.write_description(folder, model.description, model.vocabularies)
+    store.write_description(
+        folder, model.description.model_copy(update={"long_source": LONG_SOURCE}), model.vocabularies
+    )
     arrays, _ = read_tensors(model.folder / store.WEIGHTS, "train it again.")
     write_tensors(folder / store.WEIGHTS, {name: array.astype(np.float16) for name, array in arrays.items()})
 

@@ -17,12 +17,14 @@ History = tuple[int, ...]
 class Rules:
     """For one sentence."""
 
-    __slots__ = ("longest", "placeholders", "relaxed_until", "repeats")
+    __slots__ = ("is_lone_word", "longest", "placeholders", "relaxed_until", "repeats")
 
     def __init__(self, source: Sequence[int], longest: int, may_repeat: bool = False) -> None:
         """`longest` limits the translation's tokens, without its end."""
         self.placeholders = {token for token in source if END < token < FIRST_ORDINARY}
         self.longest = min(max(longest, len(self.placeholders)), limits.POSITIONS - 1)
+        # A model is unsure where to stop after one word, and pads it: "water water", "family's house".
+        self.is_lone_word = len(source) == 1
         self.repeats = may_repeat or len(set(source)) < len(source)
         # Before this length, any ordinary token that does not repeat a recent one is allowed.
         self.relaxed_until = self.longest - len(self.placeholders)
@@ -39,6 +41,8 @@ class Rules:
             return bool(history) and self.placeholders.issubset(history)
         if token < FIRST_ORDINARY:
             return token in self.placeholders and token not in history
+        if self.is_lone_word and history[-1:] == (token,):
+            return False
         return len(history) + len(self.owed(history)) < self.longest and not _loops((*history, token), self.repeats)
 
     def filter(self, history: History, scores: dict[int, float]) -> dict[int, float]:

@@ -18,7 +18,8 @@ from nmtx.text.tokens import END, FIRST_ORDINARY, PAD, START
 
 
 class Hypothesis(NamedTuple):
-    score: float  # Mean log-probability of its tokens, the end included.
+    # Mean log-probability of its tokens, the end included. For a lone word the total, since a mean pays for padding.
+    score: float
     tokens: list[int]
 
 
@@ -89,8 +90,9 @@ class Search:
                     break
                 history = (*live[number][2], token)
                 if token == END:
-                    sentence.finished.append(Hypothesis(total / len(history), list(history[:-1])))
-                    sentence.best_score = max(sentence.best_score, total / len(history))
+                    score = total if sentence.rules.is_lone_word else total / len(history)
+                    sentence.finished.append(Hypothesis(score, list(history[:-1])))
+                    sentence.best_score = max(sentence.best_score, score)
                 # One that ends as a better one does will stay behind it. So will one that could not
                 # beat a finished one even if its next two tokens were certain.
                 elif not prunes or (history[-2:] not in endings and total >= sentence.best_score * (len(history) + 2)):

@@ -189,7 +189,8 @@ def _choose_recipe(settings: Settings, network: ModelConfig, work: _Work, fine_t
         "warmup_steps": 1000,
     }
     if fine_tuning:
-        values |= {"learning_rate": values["learning_rate"] / 5, "adam_rate": values["adam_rate"] / 5}
+        # Adam moves the embeddings of words that the new corpus lacks as fast as any, and so forgets them.
+        values |= {"learning_rate": values["learning_rate"] / 5, "adam_rate": values["adam_rate"] / 40}
         values |= {"weight_decay": 0.0, "dropout": max(values["dropout"], 0.1)}
     elif chosen.get("optimizer", "adam" if network.norm == "post" else "muon") == "adam":
         warmup = chosen.get("warmup_steps", 4000)
