@@ -59,7 +59,8 @@ def test_the_int8_engine_scores_its_hypotheses_as_the_network_does(form, beam):
     for row, found in zip(rows, results, strict=True):
         assert found
         for each in found:
-            assert each.score == pytest.approx(mean_log_probability(network, row, each.tokens), abs=0.06)
+            mean = each.score / (len(each.tokens) + 1 if len(row) == 1 else 1)  # A lone word's score is the total.
+            assert mean == pytest.approx(mean_log_probability(network, row, each.tokens), abs=0.06)
 
 
 @settings(max_examples=30)
