@@ -4,6 +4,7 @@ python benchmarks/commands.py DATA MODEL [PART ...]
 """
 
 import argparse
+import json
 import os
 import random
 import subprocess
@@ -41,8 +42,11 @@ def starter(data: Path, model: Path, work: Path) -> None:
 def documents(data: Path, model: Path, work: Path) -> None:
     for count in (1_000, 10_000):
         lines = read(data / "tatoeba/train.zh")[:count]
+        timed(*NMTX, "translate", "--text", lines[0], "-m", model)  # So that no row pays for first use.
         cues = (f"{n}\n00:00:01,000 --> 00:00:02,000\n<i>{line}</i>\n" for n, line in enumerate(lines, start=1))
-        messages = (f'msgctxt "{n}"\nmsgid "{line}"\nmsgstr ""\n' for n, line in enumerate(lines))
+        messages = (
+            f'msgctxt "{n}"\nmsgid {json.dumps(line, ensure_ascii=False)}\nmsgstr ""\n' for n, line in enumerate(lines)
+        )
         for name, rows in [("a.txt", lines), ("a.srt", cues), ("a.po", messages)]:
             cost = timed(*NMTX, "translate", write(work / name, rows), "-m", model)
             show(work=f"translate {name}", texts=count, **cost._asdict())

@@ -14,8 +14,9 @@ from nmtx.text import languages, verbatim
 from nmtx.text.glossary import Glossary
 
 _OPENING_LINES, _OPENING_CHARACTERS = 100, 500
-_WORD = re.compile(f"[^\\W\\d_]{{2}}|[{languages.HAN}]")
-_SEVERAL_WORDS = re.compile(f"[{languages.HAN}]|(?:[^\\W\\d_]+ ){{2}}")
+# Two letters, or one past the alphabets. A class of all Chinese characters would take milliseconds to compile.
+_WORD = re.compile(r"[^\W\d_]{2}|[^\W\d\0-\u07ff]")
+_SEVERAL_WORDS = re.compile(r"[^\W\d\0-\u07ff]|(?:[^\W\d_]+ ){2}")
 _log = logging.getLogger("nmtx")
 
 

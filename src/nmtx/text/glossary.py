@@ -1,6 +1,5 @@
 """Source terms with a fixed translation."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,11 +7,11 @@ from pathlib import Path
 from nmtx import limits
 from nmtx.errors import NmtxError
 from nmtx.text.bitext import Languages
-from nmtx.text.languages import SPACED_CHARACTER, could_be
+from nmtx.text.languages import could_be
 from nmtx.text.lines import read_lines
 from nmtx.text.normalize import Normalizer
+from nmtx.text.placeholders import SPACED_LETTER
 
-_INSIDE_WORD = re.compile(SPACED_CHARACTER * 2)
 _FIX = "give each term one line: the source term, a tab, and its translation."
 
 
@@ -84,7 +83,7 @@ def _entries(terms: Path | Mapping[str, str], encoding: str) -> Iterator[tuple[s
 
 
 def _is_edge(text: str, place: int) -> bool:
-    return place == 0 or not _INSIDE_WORD.match(text, place - 1)
+    return place == 0 or not (SPACED_LETTER.match(text, place - 1) and SPACED_LETTER.match(text, place))
 
 
 def _unquote(field: str) -> str:
