@@ -86,7 +86,10 @@ def holds_keys(path: Path, keys: set[str]) -> bool:
         return False
 
 
-def check_format(values: dict[str, Any], supported: int, path: Path) -> None:
+def read_versioned(path: Path, supported: int, fix: str) -> dict[str, Any]:
+    """As `read_yaml`, but a format from a later nmtx is refused."""
+    values = read_yaml(path, fix)
     found = values.get("format")
     if isinstance(found, int) and found > supported:
         raise NmtxError(f"{path} has format {found}; this nmtx reads up to {supported}.", "upgrade nmtx.")
+    return values

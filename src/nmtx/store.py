@@ -9,7 +9,7 @@ from pydantic import Field
 from nmtx.errors import NmtxError
 from nmtx.files import write_atomically
 from nmtx.model.config import ModelConfig
-from nmtx.schema import Strict, check_format, read_yaml
+from nmtx.schema import Strict, read_versioned
 from nmtx.tensors import Arrays, read_tensors, write_tensors
 from nmtx.text.bitext import SUBWORD_FILES, Languages, Vocabularies
 
@@ -80,8 +80,7 @@ class StoredModel:
                     f"{folder} is not a whole model: it has no {name}.",
                     "name the folder that `nmtx train` wrote; if training was cut short, run it again.",
                 )
-        values = read_yaml(folder / CONFIG, FIX)
-        check_format(values, FORMAT, folder / CONFIG)
+        values = read_versioned(folder / CONFIG, FORMAT, FIX)
         description = Description.checked(values, f"{folder / CONFIG} is damaged", FIX)
         sizes = description.network.source_vocabulary, description.network.target_vocabulary
         return folder / WEIGHTS, description, Vocabularies.read(folder, sizes, FIX)

@@ -40,13 +40,13 @@ def score(
     Given several, it also tests whether each really differs from the first.
     """
     from nmtx.metrics import Scorer, read_aligned
-    from nmtx.text.lines import DOCUMENT_SUFFIXES, STANDARD_INPUT, name_of, plain_suffix
+    from nmtx.text.lines import STANDARD_INPUT, format_of, name_of
 
     systems = systems or [STANDARD_INPUT]
     if STANDARD_INPUT in systems and sys.stdin.isatty():
         say("Waiting for translations on standard input, one a line. Ctrl-D ends. Or name a file.")
     for path in [*references, *systems]:
-        if plain_suffix(path) in DOCUMENT_SUFFIXES:
+        if format_of(path):
             problem = f"{path} is a document, and its times or keywords would count as right words."
             raise NmtxError(problem, "give plain text, one sentence a line.")
     texts = read_aligned([*references, *systems], encoding or "utf-8")

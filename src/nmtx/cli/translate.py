@@ -52,7 +52,7 @@ def translate(
     Subtitles (.srt, .vtt, .ass) and gettext catalogues (.po) keep their structure.
     """
     from nmtx.decode.translator import Translator
-    from nmtx.text.lines import STANDARD_INPUT, check_readable, plain_size, read_blocks, split_argument
+    from nmtx.text.lines import STANDARD_INPUT, check_readable, format_of, plain_size, read_blocks, split_argument
 
     if file and text is not None:
         raise typer.BadParameter("give a FILE or --text, not both.")
@@ -63,7 +63,7 @@ def translate(
         )
     check_readable(file)
     refuse_to_replace(output, [file if text is None else None, glossary])
-    document = _read_document(file, output, encoding, as_json or n_best > 1) if file.suffix else None
+    document = _read_document(file, output, encoding, as_json or n_best > 1) if format_of(file) else None
     translator = Translator(model, engine=engine, device=device, glossary=glossary, encoding=encoding, to=to)
     if text is None and file == STANDARD_INPUT and sys.stdin.isatty():
         say(f"Type text to translate, {'-'.join(translator.languages)}, a line at a time. Ctrl-D ends.")
@@ -86,11 +86,10 @@ def translate(
             destination.flush()
 
 
-def _read_document(file: Path, output: Path | None, encoding: str, wants_lines: bool) -> "Document | None":
-    from nmtx.documents import Document, format_of
+def _read_document(file: Path, output: Path | None, encoding: str, wants_lines: bool) -> "Document":
+    from nmtx.documents import Document
+    from nmtx.text.lines import format_of
 
-    if not format_of(file):
-        return None
     if wants_lines:
         raise typer.BadParameter(f"--json and --n-best are for plain lines, and {file} is a document.")
     if output and format_of(output) not in (None, format_of(file)):

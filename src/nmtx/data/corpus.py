@@ -13,7 +13,7 @@ from nmtx.arrays import Ints, Ragged
 from nmtx.data.spool import Chunk
 from nmtx.errors import NmtxError
 from nmtx.files import write_atomically
-from nmtx.schema import Strict, check_format, read_yaml
+from nmtx.schema import Strict, read_versioned
 from nmtx.text.bitext import SUBWORD_FILES, Languages, Vocabularies
 
 FORMAT = 1
@@ -72,8 +72,7 @@ class Corpus:
                 f"{folder} is a folder, but not a prepared corpus: it has no {MANIFEST}.",
                 "give two text files, one TSV file, or a folder made by `nmtx prep`.",
             )
-        values = read_yaml(folder / MANIFEST, _FIX)
-        check_format(values, FORMAT, folder / MANIFEST)
+        values = read_versioned(folder / MANIFEST, FORMAT, _FIX)
         self.folder = folder
         self.manifest = manifest = Manifest.checked(values, str(folder / MANIFEST), _FIX)
         sizes = manifest.source_vocabulary, manifest.target_vocabulary

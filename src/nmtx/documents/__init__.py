@@ -10,16 +10,11 @@ from pathlib import Path
 from nmtx.documents import catalogue, subtitles
 from nmtx.errors import NmtxError
 from nmtx.text import languages
-from nmtx.text.lines import DOCUMENT_SUFFIXES, plain_suffix, read_whole
+from nmtx.text.lines import DOCUMENT_SUFFIXES, format_of, read_whole
 
 _REWRITERS = {
     each.__name__: each for each in (subtitles.subrip, subtitles.webvtt, subtitles.substation, catalogue.gettext)
 }
-
-
-def format_of(path: Path) -> str | None:
-    """None for plain text."""
-    return DOCUMENT_SUFFIXES.get(plain_suffix(path))
 
 
 class Document:

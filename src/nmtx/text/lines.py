@@ -97,9 +97,9 @@ def read_whole(path: Path, encoding: str = "utf-8") -> str:
     return text
 
 
-def plain_suffix(path: Path) -> str:
-    """`.srt` for `a.srt` and for `A.SRT.gz`."""
-    return (path.with_suffix("") if _is_gzip(path) else path).suffix.lower()
+def format_of(path: Path) -> str | None:
+    """`subrip` for `a.srt` and for `A.SRT.gz`. None for plain text."""
+    return DOCUMENT_SUFFIXES.get((path.with_suffix("") if _is_gzip(path) else path).suffix.lower())
 
 
 @contextmanager

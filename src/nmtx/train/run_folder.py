@@ -11,7 +11,7 @@ from nmtx.data import corpus
 from nmtx.errors import NmtxError
 from nmtx.files import write_atomically
 from nmtx.folders import refuse_foreign
-from nmtx.schema import Strict, check_format, holds_keys, read_yaml
+from nmtx.schema import Strict, holds_keys, read_versioned
 from nmtx.tensors import read_tensors
 from nmtx.train.plan import Plan
 from nmtx.train.settings import Budget, NetworkSettings, RecipeSettings
@@ -68,8 +68,7 @@ class RunFolder:
             return None
         if not (self.path / RUN).exists():
             raise NmtxError(f"{self.path} already holds a model.", _START_AGAIN)
-        values = read_yaml(self.path / RUN, _START_AGAIN)
-        check_format(values, 1, self.path / RUN)
+        values = read_versioned(self.path / RUN, 1, _START_AGAIN)
         return Run.checked(values, f"{self.path / RUN} is damaged", _START_AGAIN)
 
     def require_same(self, earlier: Run, request: Request) -> None:
