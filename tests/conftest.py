@@ -17,6 +17,10 @@ from nmtx.train.trainer import train
 settings.register_profile("nmtx", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("nmtx")
 
+# The tests compare float32 results, so they hide any GPU. Those in test_cuda.py are run apart, with NMTX_TEST_CUDA=1.
+if not os.environ.get("NMTX_TEST_CUDA"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 SMALL = {"d_model": 32, "d_ff": 64, "heads": 2, "encoder_layers": 1, "decoder_layers": 1}
 NMTX = [sys.executable, "-m", "nmtx"]

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from nmtx.model.config import ModelConfig
 from nmtx.model.loss import smoothed_cross_entropy
 from nmtx.model.transformer import KeyValueCache, Transformer, padding_mask, sinusoids
+from nmtx.train.objective import InBfloat16, Objective
 from nmtx.train.plan import PRESETS
 
 SOURCE = torch.tensor([[21, 22, 23, 24, 25], [26, 27, 28, 0, 0]])
@@ -101,13 +102,14 @@ def test_the_fused_loss_and_its_gradients_equal_torchs(smoothing, bias):
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
-def test_the_loss_holds_under_bfloat16_autocast():
-    network = random_network()
+@FORMS
+def test_the_gradient_holds_in_bfloat16(form):
+    objective = Objective(random_network(**form), 0.1)
 
-    def gradient():
-        loss = smoothed_cross_entropy(network.states(SOURCE, TARGET), network.output, TARGET + 1, 0.1)
-        return torch.autograd.grad(loss, network.output.weight)[0].flatten()
+    def gradient(module):
+        return torch.cat(
+            [each.flatten() for each in torch.autograd.grad(module(SOURCE, TARGET), [*module.parameters()])]
+        )
 
-    with torch.autocast("cpu", torch.bfloat16):
-        rough = gradient()
-    assert F.cosine_similarity(rough, gradient(), dim=0) > 0.99
+    rough, exact = gradient(InBfloat16(objective)), gradient(objective)
+    assert rough.dtype == torch.float32 and 0 < (rough - exact).norm() / exact.norm() < 0.1

@@ -255,14 +255,14 @@ def test_non_finite_weights_never_reach_the_model(interrupted, monkeypatch):
 def test_running_out_of_memory_splits_the_batch_and_keeps_the_update(tmp_path, monkeypatch):
     settings = settings_for(*FILES, budget={"steps": 2}, recipe={"batch_tokens": 512})
     train(settings, tmp_path / "whole")
-    forward = stepper._Objective.forward
+    forward = stepper.Objective.forward
 
     def cramped(self, source, target):
         if len(source) > 10:
             raise torch.OutOfMemoryError
         return forward(self, source, target)
 
-    monkeypatch.setattr(stepper._Objective, "forward", cramped)
+    monkeypatch.setattr(stepper.Objective, "forward", cramped)
     train(settings, tmp_path / "split")
     assert_same(tmp_path / "split", tmp_path / "whole", 1e-4)
 

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -37,7 +38,7 @@ _HELD_OUT = {
     "storybooks": 30,
     "gnome-help": 20,
 }
-_SWAPS = 200_000
+_SWAPS = 600_000
 _NOT_FRAMES = ("python-docs", "massive")  # Their tone would be copied into every swap.
 _SHOWPIECE = "爱编程"  # The README's first command must show learning, so no swap may spell it by chance.
 
@@ -55,16 +56,21 @@ def write_mix(data: Path, work: Path) -> tuple[list[WeightedFiles], Files]:
     valid = read(data / "tatoeba" / "dev") + other
 
     unseen = {_bare(text) for pair in valid + read(data / "tatoeba" / "test") for text in pair}
+
+    def usable(pairs: Iterable[Pair]) -> Iterator[Pair]:
+        return (pair for pair in pairs if unseen.isdisjoint(map(_bare, pair)) and _SHOWPIECE not in pair[0])
+
+    corpora = {name: list(usable(pairs)) for name, pairs in corpora.items()}
     swapper = Swapper(dictionary, [target for pairs in corpora.values() for _, target in pairs])
     frames = [pair for name, pairs in corpora.items() if name not in _NOT_FRAMES for pair in pairs]
-    corpora["swaps"] = list(islice(swapper.pairs(frames, dice), _SWAPS))
-    corpora |= {name: dictionary[band] for name, band in _BANDS.items()}
+    corpora["swaps"] = list(islice(usable(swapper.pairs(frames, dice)), _SWAPS))
+    corpora |= {name: list(usable(dictionary[band])) for name, band in _BANDS.items()}
 
     _write(work / "dev-other", other)
-    mix = []
-    for name, weight in WEIGHTS.items():
-        pairs = [pair for pair in corpora[name] if unseen.isdisjoint(map(_bare, pair)) and _SHOWPIECE not in pair[0]]
-        mix.append(WeightedFiles(**_write(work / name, pairs).model_dump(), weight=weight))
+    mix = [
+        WeightedFiles(**_write(work / name, corpora[name]).model_dump(), weight=weight)
+        for name, weight in WEIGHTS.items()
+    ]
     return mix, _write(work / "valid", valid)
 
 

@@ -52,9 +52,9 @@ class Ragged:
         places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return Ragged(self.values[places].astype(np.int64), offsets)
 
-    def padded(self, fill: int) -> Ints:
-        """Return [rows, longest], with `fill` after the end of each row."""
+    def padded(self, fill: int, width: int = 1) -> Ints:
+        """Return [rows, `width` or the longest], with `fill` after the end of each row."""
         lengths = self.lengths
-        table = np.full((len(self), lengths.max(initial=1)), fill, np.int64)
+        table = np.full((len(self), lengths.max(initial=width)), fill, np.int64)
         table[np.arange(table.shape[1]) < lengths[:, None]] = self.values
         return table

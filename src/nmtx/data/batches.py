@@ -1,6 +1,7 @@
 """The order of training: an endless, seeded stream of batches that can start again anywhere."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,17 @@ from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
 from nmtx.text.tokens import END, PAD, START
 
-_POOL_PAIRS = 100_000  # Sorted by length together. Only one pool is in memory at a time.
+_POOL_PAIRS = 100_000  # Arranged into batches together. Only one pool is in memory at a time.
 
 
 class Batch(NamedTuple):
     source: Ints  # [B, S]
     target: Ints  # [B, T + 1]: the start token, the pieces, the end token. Input and labels overlap in it.
+    positions: Sequence[Ints] = ()  # If a row packs several pairs, each piece's place in its own: [B, S] and [B, T].
+
+    @classmethod
+    def from_tables(cls, tables: Sequence[Ints]) -> "Batch":
+        return cls(tables[0], tables[1], tables[2:])
 
     @classmethod
     def of(cls, source: Ragged, target: Ragged) -> "Batch":
@@ -25,12 +31,22 @@ class Batch(NamedTuple):
         return cls(source.padded(PAD), framed)
 
     @property
+    def tables(self) -> list[Ints]:
+        return [self.source, self.target, *self.positions]
+
+    @property
     def tokens(self) -> int:
         return int(np.count_nonzero(self.target != PAD)) - len(self.target)
 
     def split(self, parts: int) -> list["Batch"]:
         parts = min(parts, len(self.source))
-        return list(map(Batch, np.array_split(self.source, parts), np.array_split(self.target, parts)))
+        return list(map(Batch.from_tables, zip(*(np.array_split(each, parts) for each in self.tables), strict=True)))
+
+
+def by_length(source: Ragged, target: Ragged, tokens: int, dice: np.random.Generator) -> Iterator[Batch]:
+    """Shuffled batches with one pair in each row."""
+    for rows in _group_by_length(source.lengths, target.lengths, tokens, dice):
+        yield Batch.of(source.take(rows), target.take(rows))
 
 
 class Position(NamedTuple):
@@ -40,7 +56,16 @@ class Position(NamedTuple):
 
 
 class BatchStream:
-    def __init__(self, corpus: Corpus, lessons: Lessons | None, tokens: int, seed: int, position: Position) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        lessons: Lessons | None,
+        tokens: int,
+        seed: int,
+        position: Position,
+        arrange: Callable[[Ragged, Ragged, int, np.random.Generator], Iterator[Batch]] = by_length,
+    ) -> None:
+        self._arrange = arrange
         self._corpus, self._lessons, self._tokens, self._seed = corpus, lessons, tokens, seed
         self.position = position  # Of the next batch.
         self._batches = self._generate()
@@ -58,10 +83,10 @@ class BatchStream:
                 source, target = self._corpus.read(pools[pool])
                 if self._lessons:
                     source, target = self._lessons.apply(source, target, seed=int(dice.integers(1 << 62)))
-                groups = group_by_length(source.lengths, target.lengths, self._tokens, dice)
-                for batch in range(first_batch, len(groups)):
-                    self.position = Position(epoch, pool, batch + 1)
-                    yield Batch.of(source.take(groups[batch]), target.take(groups[batch]))
+                batches = enumerate(self._arrange(source, target, self._tokens, dice), start=1)
+                for taken, batch in islice(batches, first_batch, None):
+                    self.position = Position(epoch, pool, taken)
+                    yield batch
                 first_batch = 0
             epoch, first_pool = epoch + 1, 0
 
@@ -77,7 +102,7 @@ class BatchStream:
         return rows
 
 
-def group_by_length(source: Ints, target: Ints, tokens: int, dice: np.random.Generator) -> list[Ints]:
+def _group_by_length(source: Ints, target: Ints, tokens: int, dice: np.random.Generator) -> list[Ints]:
     """Shuffled groups of pairs of like lengths. Each holds about `tokens` a side, padding included."""
     # Up the target lengths in one band of source lengths and down in the next, so neighbours stay alike.
     band = np.floor(np.log(source + 3) / np.log(1.2) + dice.random()).astype(int)

@@ -24,7 +24,6 @@ class Decoding(Protocol):
 
 class Engine(Protocol):
     batch_tokens: int  # Source tokens in a batch, for a beam of up to four.
-    margin: float  # The `Search.margin` that suits it.
     threads: ThreadPoolExecutor | None  # Runs batches side by side...
     workers: int  # ...this many at a time.
 

@@ -24,7 +24,6 @@ _share = onnxruntime.OrtValue.ortvalue_from_numpy  # On a CPU it makes no copy.
 
 class OnnxEngine:
     batch_tokens = 1024
-    margin = 1.5
 
     def __init__(self, graphs: tuple[bytes, bytes], config: ModelConfig, workers: int) -> None:
         onnxruntime.disable_telemetry_events()

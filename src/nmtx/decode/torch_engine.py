@@ -1,6 +1,5 @@
 """The torch engine: for GPUs, for validation in training, and the reference in tests."""
 
-import math
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,10 +10,10 @@ from nmtx.arrays import Ints
 from nmtx.decode.engine import Candidate
 from nmtx.model.transformer import KeyValueCache, Transformer, padding_mask
 
+_MOST_ROWS = 65_535  # That CUDA's attention kernels take in one call.
+
 
 class TorchEngine:
-    margin = math.inf
-
     def __init__(self, model: Transformer, threads: ThreadPoolExecutor | None = None, workers: int = 1) -> None:
         self.model, self.threads, self.workers = model, threads, workers
         self.batch_tokens = 1024
@@ -23,7 +22,7 @@ class TorchEngine:
             # A source token may bring 4 hypotheses of 4 cached positions, and a share of their scores.
             size = 64 * config.decoder_layers * config.d_model * weight.element_size() + 8 * len(weight)
             free, _ = torch.cuda.mem_get_info(weight.device)
-            self.batch_tokens = max(256, min(32_768, free // 4 // size))
+            self.batch_tokens = max(256, min(_MOST_ROWS // 4, free // 4 // size))
 
     @classmethod
     def on(cls, device: torch.device, model: Transformer) -> "TorchEngine":

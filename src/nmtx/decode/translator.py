@@ -25,6 +25,7 @@ __all__ = ["Translation", "Translator"]
 EngineName = Literal["auto", "torch", "onnx"]
 # The weights that the input must pass through to repay the seconds that starting torch and CUDA take.
 _WORK_WORTH_A_GPU = 2e11
+_MARGIN = 1.5  # Of pruning. A tighter one is faster, but costs BLEU.
 _LINE_END = re.compile("(\r?\n)")
 _WINDOW_LINES = 8192  # Sorted by length together.
 
@@ -57,6 +58,7 @@ class Translator:
         uses_torch = engine == "torch" or device in ("cuda", "mps")
         self._engine = self._torch_engine(device) if uses_torch else self._onnx_engine()
         self._work = 0.0 if engine == device == "auto" else -math.inf  # Until a GPU is considered.
+        self._margin = math.inf if engine == "torch" else _MARGIN
         self._lock = threading.Lock()
 
     @property
@@ -90,7 +92,7 @@ class Translator:
         for window in _windows(_strings(lines)):
             self._choice.check_language(window)
             engine = self._engine_for(window)
-            search = Search(max(beam, n), engine.margin if n == 1 and beam <= 4 else math.inf)
+            search = Search(max(beam, n), self._margin if n == 1 and beam <= 4 else math.inf)
             results += self._pipeline.translate(window, engine, search, n)
         return results
 

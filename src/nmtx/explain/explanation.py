@@ -92,7 +92,7 @@ def explain(choice: ModelChoice, text: str, target: str | None = None) -> Explan
         )
     _check_size(sum(len(segment.ids) for segment in segments), limits.SENTENCE_PIECES, "pieces")
     training = None if target is None else explainer.training(text, target)
-    (parts,) = explainer.pipeline.parts([text], explainer.engine, Search(BEAM, explainer.engine.margin))
+    (parts,) = explainer.pipeline.parts([text], explainer.engine, Search(BEAM))
     languages = stored.description.languages
     return Explanation(
         model=Path(stored.name).name,  # Pages get shared, and a full path is private.

@@ -18,7 +18,7 @@ class Tree(NamedTuple):
 
 def search_tree(engine: Engine, source: Sequence[int], rules: Rules, beam: int) -> Tree:
     watcher = _Watcher(engine)
-    (finished,) = Search(beam, engine.margin).run(watcher, [source], [rules])
+    (finished,) = Search(beam).run(watcher, [source], [rules])
     ended = {(*each.tokens, END): watcher.if_ended[*each.tokens,] for each in finished}
     return Tree(watcher.totals | ended, next(iter(ended)))
 
@@ -30,7 +30,7 @@ class _Watcher:
     workers = 1
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, self.batch_tokens, self.margin = engine, engine.batch_tokens, engine.margin
+        self._engine, self.batch_tokens = engine, engine.batch_tokens
         self.totals: dict[History, float] = {(): 0.0}
         self.if_ended: dict[History, float] = {}  # The model's own totals, without what rules add.
         self._live: list[History] = []

@@ -33,7 +33,7 @@ _DEFAULTS = {
 }
 _NEVER = -100.0  # The logit of a piece that Marian does not have.
 _LAYER = re.compile(r"model\.((?:en|de)coder)\.layers\.(\d+)\.(.+)\.(weight|bias)")
-_PARTS = {
+LAYER_PARTS = {
     "self_attn_layer_norm": "add_self.norm",
     "encoder_attn_layer_norm": "add_cross.norm",
     "final_layer_norm": "add_feed_forward.norm",
@@ -75,7 +75,7 @@ class MarianModel(StoredModel):
     def _arrays(self) -> Arrays:
         theirs = _read_weights(self._weights)
         arrays = {
-            f"{layer[1]}.{layer[2]}.{_PARTS.get(layer[3])}.{layer[4]}": array
+            f"{layer[1]}.{layer[2]}.{LAYER_PARTS.get(layer[3])}.{layer[4]}": array
             for name, array in theirs.items()
             if (layer := _LAYER.fullmatch(name))
         }

@@ -33,18 +33,23 @@ class _FusedLoss(torch.autograd.Function):
         rows = max(64, (_CPU_LOGITS if states.is_cpu else _GPU_LOGITS) // len(weight))
         states_grad, weight_grad = torch.empty_like(states), torch.zeros_like(weight)
         bias_grad = weight.new_zeros(len(weight))
-        surprise = torch.empty_like(real, dtype=weight.dtype)
+        surprise = torch.empty_like(real, dtype=torch.promote_types(weight.dtype, torch.float32))
+        # A GPU's fast products need sizes that divide by 8. The extra pieces get no probability.
+        pieces, extra = len(weight), -len(weight) % 8 if weight.is_cuda else 0
+        wide, wide_bias = F.pad(weight, (0, 0, 0, extra)), None if bias is None else F.pad(bias, (0, extra))
         for start in range(0, len(states), rows):
             chunk = slice(start, start + rows)
             right = labels[chunk, None]
-            errors = torch.softmax(F.linear(states[chunk], weight, bias), dim=1, dtype=weight.dtype)  # [rows, V]
+            logits = F.linear(states[chunk], wide, wide_bias)  # [rows, V]
+            logits[:, pieces:] = -torch.inf
+            errors = logits.softmax(dim=1)
             likelihood = errors.gather(1, right)
-            surprise[chunk] = -likelihood.clamp_min(1e-30).log()
+            surprise[chunk] = -likelihood.to(surprise).clamp_min(1e-30).log()
             errors.scatter_(1, right, likelihood - (1 - smoothing))
-            states_grad[chunk] = errors @ weight
-            weight_grad += errors.T @ states[chunk]
+            states_grad[chunk] = errors @ wide
+            weight_grad += (errors.T @ states[chunk])[:pieces]
             if bias is not None:
-                bias_grad += (errors * real[chunk]).sum(0)
+                bias_grad += (real[chunk].T.to(errors) @ errors)[0, :pieces]
         # The even part of the target needs only the mean logit, which is linear in the weights.
         mean_weight = weight.mean(0)
         states_grad -= smoothing * mean_weight

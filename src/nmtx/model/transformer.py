@@ -2,7 +2,7 @@
 
 This is the only definition of the network: training, both engines and the exports all start here.
 Shapes: B sentences, S source positions, T target positions, D = d_model, H heads, V target pieces.
-In a mask, True means "may be attended to".
+In a mask, True means "may be attended to". A mask of floats is added to the scores.
 """
 
 from collections.abc import Callable, Sequence
@@ -45,10 +45,10 @@ class Embedding(nn.Module):
         positions = sinusoids(limits.POSITIONS, d_model, config.positions == "interleaved")
         self.register_buffer("positions", positions, persistent=False)
 
-    def forward(self, tokens: Tensor, start: int = 0) -> Tensor:
-        """[B, T] -> [B, T, D], for tokens that begin at position `start`."""
-        positions = self.positions[start : start + tokens.shape[1]]
-        return torch.add(positions, F.embedding(tokens, self.weight), alpha=self.scale)
+    def forward(self, tokens: Tensor, start: int | Tensor = 0) -> Tensor:
+        """[B, T] -> [B, T, D], for tokens that begin at position `start`. A tensor gives each its own position."""
+        places = start if isinstance(start, Tensor) else slice(start, start + tokens.shape[1])
+        return torch.add(self.positions[places], F.embedding(tokens, self.weight), alpha=self.scale)
 
 
 @dataclass
@@ -84,15 +84,15 @@ class ScaledDotProductAttention(nn.Module):
         queries: Tensor,  # [B, T, D]
         keys: Tensor,  # [B, S, D]
         values: Tensor,  # [B, S, D]
-        mask: Tensor | None,  # [B, 1, 1, S]
+        mask: Tensor | None,  # [B, 1, 1 or T, S]
         cache: KeyValueCache | None,
     ) -> Tensor:  # [B, T, D]
         if cache is not None:
             keys, values = cache.extend(keys, values)
         # [B, positions, D] -> [B, H, positions, d_k]
         q, k, v = (x.unflatten(-1, (self.heads, -1)).transpose(1, 2) for x in (queries, keys, values))
-        # A cache holds only the past, so there is no future to hide.
-        heads = F.scaled_dot_product_attention(q, k, v, mask, is_causal=self.causal and cache is None)
+        # A cache holds only the past, so there is no future to hide. A mask that is given must hide it.
+        heads = F.scaled_dot_product_attention(q, k, v, mask, is_causal=self.causal and cache is None and mask is None)
         return heads.transpose(1, 2).flatten(2)
 
 
@@ -168,9 +168,11 @@ class DecoderLayer(nn.Module):
         self.feed_forward = FeedForward(config)
         self.add_self, self.add_cross, self.add_feed_forward = (AddNorm(config, dropout) for _ in range(3))
 
-    def forward(self, x: Tensor, memory: KeysValues, mask: Tensor, cache: KeyValueCache | None) -> Tensor:
+    def forward(
+        self, x: Tensor, memory: KeysValues, mask: Tensor, cache: KeyValueCache | None, own_mask: Tensor | None
+    ) -> Tensor:
         # Target padding comes last, so the causal mask hides it too.
-        x = self.add_self(x, lambda x: self.self_attention(x, cache=cache))
+        x = self.add_self(x, lambda x: self.self_attention(x, own_mask, cache=cache))
         x = self.add_cross(x, lambda x: self.cross_attention(x, mask, memory))
         return self.add_feed_forward(x, self.feed_forward)
 
@@ -193,9 +195,9 @@ class Transformer(nn.Module):
         if config.shared_embeddings:
             self.source_embedding.weight = self.target_embedding.weight
 
-    def encode(self, source: Tensor, mask: Tensor) -> list[KeysValues]:
+    def encode(self, source: Tensor, mask: Tensor, start: int | Tensor = 0) -> list[KeysValues]:
         """[B, S] -> the keys and values that each decoder layer's cross-attention reads."""
-        x = self.dropout(self.source_embedding(source))
+        x = self.dropout(self.source_embedding(source, start))
         for layer in self.encoder:
             x = layer(x, mask)
         x = self.encoder_norm(x)
@@ -207,11 +209,12 @@ class Transformer(nn.Module):
         memories: Sequence[KeysValues],
         mask: Tensor,  # Of the source.
         caches: Sequence[KeyValueCache] | None = None,  # With them, `target` is only its newest token...
-        start: int = 0,  # ...and this is that token's position.
+        start: int | Tensor = 0,  # ...and this is that token's position.
+        own_mask: Tensor | None = None,  # [B, 1, T, T], in place of the causal one, for rows of several sentences.
     ) -> Tensor:  # [B, T, D]
         x = self.dropout(self.target_embedding(target, start))
         for index, layer in enumerate(self.decoder):
-            x = layer(x, memories[index], mask, None if caches is None else caches[index])
+            x = layer(x, memories[index], mask, None if caches is None else caches[index], own_mask)
         return self.decoder_norm(x)
 
     def states(self, source: Tensor, target: Tensor) -> Tensor:

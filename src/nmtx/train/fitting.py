@@ -5,10 +5,11 @@ import time
 
 import torch
 
-from nmtx.data.batches import BatchStream
+from nmtx.data.batches import BatchStream, by_length
 from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
+from nmtx.data.packing import packed
 from nmtx.decode import onnx_cache
 from nmtx.finding import open_model
 from nmtx.model.transformer import Transformer
@@ -69,7 +70,8 @@ def fit(
 
     tokens = plan.recipe.batch_tokens // plan.recipe.micro_batches
     lessons = Lessons(lexicon, corpus.vocabularies, plan.recipe.subword_dropout) if lexicon else None
-    if not loop.run(BatchStream(corpus, lessons, tokens, settings.seed, progress.position)):
+    arrange = packed if hardware.packs else by_length
+    if not loop.run(BatchStream(corpus, lessons, tokens, settings.seed, progress.position, arrange)):
         loop.log("interrupt")
         reporter.note(f"Stopped at step {progress.step:,}. {folder.path} is usable; the same command resumes.")
         return False

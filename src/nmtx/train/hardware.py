@@ -39,6 +39,11 @@ class Hardware:
         return 2 if micro_batches == 2 and self.device.type == "cpu" and self.processes == 1 and self.cores > 1 else 1
 
     @property
+    def packs(self) -> bool:
+        """Whether batches hold several pairs in a row."""
+        return self.device.type == "cuda"
+
+    @property
     def bfloat16(self) -> bool:
         return self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 

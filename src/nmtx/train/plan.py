@@ -211,7 +211,7 @@ def _choose_recipe(settings: Settings, network: ModelConfig, work: _Work, fine_t
 
 
 def _micro_batches(batch_tokens: int, network: ModelConfig, power: Power) -> int:
-    """Two at least, so that an update sees more than one sentence length."""
+    """Two at least, so that an update sees more than one sentence length. A GPU's packed batch has them all."""
     saved_bytes = 4 * (network.encoder_layers + 2 * network.decoder_layers) * (8 * network.d_model + network.d_ff)
     fitting = (power.gpu_memory or 8e9) / 2 / saved_bytes
-    return power.processes * math.ceil(max(2, batch_tokens / fitting) / power.processes)
+    return power.processes * math.ceil(max(1 if power.gpu_memory else 2, batch_tokens / fitting) / power.processes)

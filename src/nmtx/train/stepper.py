@@ -6,34 +6,21 @@ from contextlib import nullcontext
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nmtx.arrays import Ints
 from nmtx.data.batches import Batch
 from nmtx.errors import NmtxError
-from nmtx.model.loss import smoothed_cross_entropy
 from nmtx.model.transformer import Transformer
 from nmtx.train.dropout import MaskSupply
 from nmtx.train.hardware import Hardware
+from nmtx.train.objective import InBfloat16, Objective
 from nmtx.train.optimizer import Optimizer
 from nmtx.train.plan import Recipe
+from nmtx.train.replay import Replayed
 
 T = TypeVar("T")
-
-
-class _Objective(nn.Module):
-    """The loss as a module's output, which is how DDP must see it."""
-
-    def __init__(self, model: Transformer, smoothing: float) -> None:
-        super().__init__()
-        self.model = model
-        self.smoothing = smoothing
-
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        # Teacher forcing: each position reads the true pieces before it, and predicts the next.
-        states = self.model.states(source, target[:, :-1])
-        return smoothed_cross_entropy(states, self.model.output, target[:, 1:], self.smoothing)
 
 
 class Stepper:
@@ -41,13 +28,16 @@ class Stepper:
         self._hardware, self._seed = hardware, seed
         self.optimizer = Optimizer(model.to(hardware.device), recipe)
         self._masks = MaskSupply(recipe.dropout, seed)
-        self._objective: nn.Module = _Objective(model, recipe.label_smoothing)
+        self._objective: nn.Module = Objective(model, recipe.label_smoothing)
         self._splits = 1  # Of each micro-batch. Doubles when the device runs out of memory.
         self.threads = ThreadPoolExecutor(2) if hardware.side_by_side(recipe.micro_batches) == 2 else None
         if hardware.device.type == "cpu":
             self._masks.install(model)
+        if hardware.bfloat16:
+            self._objective = InBfloat16(self._objective)
         if hardware.processes > 1:
             self._objective = nn.parallel.DistributedDataParallel(self._objective, broadcast_buffers=False)
+        self._learn = self._learner()
 
     def update(self, batches: Sequence[Batch], step: int, rate: float) -> Tensor:
         """Returns this process's mean loss for a token, still on the device."""
@@ -57,6 +47,7 @@ class Stepper:
                 break
             except torch.OutOfMemoryError:
                 self._splits *= 2
+            self._learn = self._learner()  # Which frees the memory of the old recordings.
             self.optimizer.gradients.zero_()
             if self._splits >= 2 * max(len(batch.source) for batch in batches):
                 raise NmtxError("the device has too little memory for this model.", "choose a smaller `--preset`.")
@@ -83,17 +74,25 @@ class Stepper:
             torch.manual_seed(dice.getrandbits(63))
         ddp = self._objective if isinstance(self._objective, nn.parallel.DistributedDataParallel) else None
         with ddp.no_sync() if ddp and not last else nullcontext():
-            with torch.autocast("cuda", torch.bfloat16) if self._hardware.bfloat16 else nullcontext():
-                loss = self._objective(self._upload(batch.source), self._upload(batch.target)) * scale
-            try:
-                loss.backward()
-            except torch.OutOfMemoryError:
-                if ddp and last:  # The others have begun to exchange gradients, so we cannot go back alone.
-                    raise NmtxError("the GPU ran out of memory.", "raise `recipe.micro_batches`.") from None
-                raise
+            return self._learn(*map(self._upload, [np.array(scale, np.float32), *batch.tables]))
+
+    def _learner(self) -> Callable[..., Tensor]:
+        # DDP's exchange of gradients is left unrecorded, since it happens for some micro-batches only.
+        replays = self._hardware.device.type == "cuda" and self._hardware.processes == 1
+        return Replayed(self._add_gradient) if replays else self._add_gradient
+
+    def _add_gradient(self, scale: Tensor, *tables: Tensor) -> Tensor:
+        loss = self._objective(*tables) * scale
+        try:
+            loss.backward()
+        except torch.OutOfMemoryError:
+            if getattr(self._objective, "require_backward_grad_sync", False):
+                # The others have begun to exchange gradients, so we cannot go back alone.
+                raise NmtxError("the GPU ran out of memory.", "raise `recipe.micro_batches`.") from None
+            raise
         return loss.detach()
 
-    def _upload(self, table: Ints) -> Tensor:
+    def _upload(self, table: np.ndarray) -> Tensor:
         tensor, device = torch.from_numpy(table), self._hardware.device
         return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from nmtx import limits
 from nmtx.arrays import Ragged
-from nmtx.data.batches import Batch, group_by_length
+from nmtx.data.batches import Batch, by_length
 from nmtx.data.corpus import Corpus
 from nmtx.decode.pipeline import Pipeline
 from nmtx.decode.search import Search
@@ -37,8 +37,7 @@ class Validator:
                 (references, languages.target, vocabularies.target.encode),
             ]
         )
-        groups = group_by_length(source.lengths, target.lengths, 1024, np.random.default_rng(0))
-        self._batches = [Batch.of(source.take(rows), target.take(rows)) for rows in groups]
+        self._batches = list(by_length(source, target, 1024, np.random.default_rng(0)))
 
     def measure(self, model: Transformer, step: int) -> Quality | None:
         """None if the weights have diverged."""
@@ -63,7 +62,7 @@ class Validator:
 
         @torch.inference_mode()
         def total(batch: Batch) -> float:
-            source, target = (torch.from_numpy(table).to(model.output.weight.device) for table in batch)
+            source, target = (torch.from_numpy(table).to(model.output.weight.device) for table in batch.tables)
             logits = model(source, target[:, :-1]).flatten(0, 1)
             return F.cross_entropy(logits, target[:, 1:].flatten(), ignore_index=PAD, reduction="sum").item()
 

@@ -1,0 +1,128 @@
+"""Run with `NMTX_TEST_CUDA=1 pytest tests/test_cuda.py`, on a machine with a CUDA GPU."""
+
+import signal
+
+import numpy as np
+import pytest
+import torch
+from conftest import EXAMPLES, example, nmtx, random_network, settings_for
+from test_packing import random_pairs
+from test_train import assert_same, at_step, plan_of
+
+from nmtx import Translator
+from nmtx.data.packing import packed
+from nmtx.decode import translator as translating
+from nmtx.train.hardware import Hardware
+from nmtx.train.plan import Recipe
+from nmtx.train.stepper import Stepper
+from nmtx.train.trainer import train
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU and NMTX_TEST_CUDA=1")
+FILES = EXAMPLES / "train.zh", EXAMPLES / "train.en"
+
+
+def stepper_on(device, dropout=0.0, **form):
+    rates = {"learning_rate": 0.01, "adam_rate": 0.001, "weight_decay": 0.0, "warmup_steps": 1}
+    noise = {"dropout": dropout, "subword_dropout": 0.0, "label_smoothing": 0.1}
+    recipe = Recipe(optimizer="muon", batch_tokens=512, micro_batches=2, **rates, **noise)
+    network = random_network(**form).train()
+    for module in network.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = dropout
+    return Stepper(network, recipe, Hardware(torch.device(device), cores=1), seed=1)
+
+
+def gradient(stepper, batches, step=1):
+    stepper.optimizer.gradients.zero_()
+    stepper._accumulate(batches, step)
+    return stepper.optimizer.gradients.to("cpu", copy=True)
+
+
+def batches_of(tokens, pairs=400):
+    return list(packed(*random_pairs(pairs), tokens, np.random.default_rng(0)))
+
+
+@pytest.mark.parametrize(
+    "form", [{}, {"norm": "post", "bias": True, "output_bias": True}, {"d_model": 36, "target_vocabulary": 43}]
+)
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(True, 0.05), (False, 1e-3)])
+def test_replayed_gradients_equal_the_cpus(monkeypatch, form, bfloat16, tolerance):
+    cpu = stepper_on("cpu", **form)
+    with monkeypatch.context() as patch:
+        patch.setattr(Hardware, "bfloat16", bfloat16)
+        gpu = stepper_on("cuda", **form)
+    for batches in zip(batches_of(256)[:4], batches_of(512), strict=False):  # Two shapes, in turn.
+        exact = gradient(cpu, batches)
+        assert (gradient(gpu, batches) - exact).norm() / exact.norm() < tolerance
+
+
+def test_replayed_dropout_depends_on_the_step_alone():
+    stepper, batches = stepper_on("cuda", dropout=0.3), batches_of(512)[:1]
+    first, other, again = (gradient(stepper, batches, step) for step in (1, 2, 1))
+    assert (first - again).norm() < 0.01 * first.norm() < 0.1 * (first - other).norm()
+
+
+def test_a_step_never_waits_for_the_gpu():
+    stepper, batches = stepper_on("cuda"), batches_of(512)[:2]
+    stepper.update(batches, 1, 1.0)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = stepper.update(batches, 2, 1.0)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()
+
+
+def test_running_out_of_memory_splits_the_batch_and_keeps_the_gradient():
+    batches, form = batches_of(60_000, 5000), {"d_model": 256, "d_ff": 8192}
+    roomy = stepper_on("cuda", **form)
+    expected = roomy.update(batches, 1, 1.0).item()
+    del roomy
+    cramped = stepper_on("cuda", **form)
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(2e9 / torch.cuda.get_device_properties().total_memory)
+    try:
+        losses = [cramped.update(batches, step, 1.0).item() for step in (1, 2, 3)]
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert cramped._splits > 1 and losses[0] == pytest.approx(expected, rel=0.01) and losses[2] < losses[0]
+
+
+@pytest.mark.parametrize(("first", "second"), [("cuda", "cuda"), ("cuda", "cpu"), ("cpu", "cuda")])
+def test_a_run_resumes_on_either_device(tmp_path, monkeypatch, first, second):
+    settings = settings_for(*FILES, budget={"steps": 20}, recipe={"dropout": 0.1})
+    at_step(monkeypatch, 13, lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        train(settings, tmp_path / "resumed", first)
+    train(settings, tmp_path / "resumed", second)
+    log = (tmp_path / "resumed" / "log.jsonl").read_text()
+    assert '"resume"' in log and '"finish"' in log
+    if first == second:
+        train(settings, tmp_path / "unbroken", first)
+        assert_same(tmp_path / "resumed", tmp_path / "unbroken", 0.02)
+
+
+def test_a_model_learns_on_the_gpu_and_translates_on_both(model):
+    assert plan_of(model).recipe.micro_batches == 1
+    for device in ("cpu", "cuda"):
+        assert nmtx("translate", "-m", model, "--device", device, text="她喜欢猫。").stdout == "She likes cats.\n"
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+def test_half_precision_agrees_with_the_cpu(beam):
+    lines = [*example("train.zh")[:200], "请访问 https://example.org/a_b 。我有25本书。"]
+    cpu, gpu = (Translator("starter", engine="torch", device=each).translate(lines, beam) for each in ("cpu", "cuda"))
+    assert sum(map(str.__eq__, cpu, gpu)) >= 0.98 * len(lines) and cpu[-1] == gpu[-1]
+
+
+def test_very_many_short_sentences_fit_the_kernels():
+    lines = ["水\t" * 8] * 4000
+    assert {*" ".join(Translator("starter", engine="torch", device="cuda").translate(lines)).split()} == {"water"}
+
+
+def test_a_large_input_moves_to_the_gpu(monkeypatch):
+    monkeypatch.setattr(translating, "_WORK_WORTH_A_GPU", 1e8)
+    translator, lines = Translator("starter"), ["我喜欢猫。"] * 100
+    alone = translator.translate(lines[:1])
+    assert not hasattr(translator._engine, "model")
+    assert translator.translate(lines) == alone * 100 and translator._engine.model.output.weight.is_cuda
