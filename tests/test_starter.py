@@ -64,3 +64,10 @@ def test_a_lone_word_is_not_padded(engine):
         "snow",
         "international",
     ]
+
+
+def test_arguments_keep_their_roles_where_english_would_swap_them():
+    translator = Translator("starter")
+    named, nameless = translator.translate(["我在{a}买了{b}。", "我在%s买了%d。"])
+    assert named.index("{b}") < named.index("{a}")
+    assert nameless.index("%s") < nameless.index("bought") < nameless.index("%d")

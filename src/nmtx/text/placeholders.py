@@ -45,6 +45,11 @@ def tighten(text: str, language: str) -> str:
     return _MARK_BEFORE_WORD.sub(" ", re.sub(f" (?=[{PLACEHOLDERS}])", "", text))
 
 
+def keeps_arguments_in_order(translation: str, spans: Sequence[Span]) -> bool:
+    places = [translation.find(symbol) for symbol, span in zip(assign(spans), spans, strict=True) if span.is_argument]
+    return places == sorted(places)
+
+
 def resolve(translation: str, spans: Sequence[Span]) -> list[str | Span]:
     """The translation's text, with a span for each placeholder. Search gives each exactly once."""
     by_symbol = dict(zip(assign(spans), spans, strict=True))

@@ -21,7 +21,7 @@ class PublishedSegmenter(Segmenter):
         self._tag = tag
 
     def keeps(self, segment: Segment, translation: str) -> bool:
-        if not super().keeps(segment, translation):
+        if not self._keeps_numbers(segment, translation):
             return False
         if segment.stand_ins:
             return True
@@ -31,10 +31,8 @@ class PublishedSegmenter(Segmenter):
         return rest is not None and all(arrival.has_value(span, rest, self._source, self._target) for span in values)
 
     def stricter(self, segment: Segment, translation: str) -> list[Segment]:
-        if not super().keeps(segment, translation):
-            text, spans = self._finder.mask_small_numbers(segment.text, segment.spans)
-            segment = replace(segment, text=text, spans=spans)
-        parts = [replace(segment)] if placeholders.fit(segment.spans) else self._clauses(segment)
+        segment = self._with_lost_numbers_masked(segment, translation)
+        parts = [segment] if placeholders.fit(segment.spans) else self._clauses(segment)
         self._give_stand_ins(parts, translation)
         return parts
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from nmtx import limits
 from nmtx.text import arrival, placeholders
@@ -18,6 +18,7 @@ from nmtx.text.tokens import Kind
 
 _FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
 _CLAUSE_MARKS = ",;:、，；："
+_GAP_AND_MARK = re.compile(f"{GAP}[{_CLAUSE_MARKS}]?")
 _BULLET = re.compile("[-–—•·*#>]+ ?")
 _DIGIT = re.compile("[0-9]")
 _TRAILING = "…~"
@@ -65,14 +66,29 @@ class Segmenter:
         return split
 
     def keeps(self, segment: Segment, translation: str) -> bool:
+        """Whether no number was lost, and no two arguments changed roles."""
+        in_order = len(segment.spans) < 2 or placeholders.keeps_arguments_in_order(translation, segment.spans)
+        return in_order and self._keeps_numbers(segment, translation)
+
+    def stricter(self, segment: Segment, translation: str) -> list[Segment]:
+        """What to translate instead of a segment that its translation did not keep."""
+        again = self._with_lost_numbers_masked(segment, translation)
+        self._encode([again])
+        # Each argument is translated with the words before it: stiff, but a program then says what is true.
+        gaps = zip(_GAP_AND_MARK.finditer(again.text), again.spans, strict=True)
+        cuts = [gap.end() for gap, span in gaps if span.is_argument][:-1]
+        texts = [again.text[start:end].strip() for start, end in pairwise([0, *cuts, len(again.text)])]
+        return [part for clause in (self._in_parts(again, texts) if cuts else [again]) for part in self._cut(clause)]
+
+    def _keeps_numbers(self, segment: Segment, translation: str) -> bool:
         """The model may word a small number or a date as it likes, but may not lose it."""
         return not _DIGIT.search(segment.text) or arrival.keeps_numbers(segment.text, translation, self._target)
 
-    def stricter(self, segment: Segment, translation: str) -> list[Segment]:
-        """What to translate instead of a segment whose translation lost something."""
+    def _with_lost_numbers_masked(self, segment: Segment, translation: str) -> Segment:
+        if self._keeps_numbers(segment, translation):
+            return replace(segment)
         text, spans = self._finder.mask_small_numbers(segment.text, segment.spans)
-        self._encode([again := replace(segment, text=text, spans=spans)])
-        return self._cut(again)
+        return replace(segment, text=text, spans=spans)
 
     def _sentences(self, line: str) -> list[Segment]:
         text, spans = self._finder.mask(line)
@@ -126,7 +142,9 @@ class Segmenter:
         return [segment] if self._fits(segment) else self._clauses(segment)
 
     def _clauses(self, segment: Segment) -> list[Segment]:
-        texts = cut_sentence(segment.text, self._measure, self._comfortable, self._longest)
+        return self._in_parts(segment, cut_sentence(segment.text, self._measure, self._comfortable, self._longest))
+
+    def _in_parts(self, segment: Segment, texts: Sequence[str]) -> list[Segment]:
         joints = [text[-1] if text[-1] in _CLAUSE_MARKS else "" for text in texts[:-1]]
         texts = [text.removesuffix(joint) for text, joint in zip(texts, [*joints, ""], strict=True)]
         parts = [replace(part, language_tag=segment.language_tag) for part in self._with_spans(texts, segment.spans)]

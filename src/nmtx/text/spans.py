@@ -23,6 +23,11 @@ class Span(NamedTuple):
         return self.kind is Kind.MARK and _TAG.search(self.source) is not None
 
     @property
+    def is_argument(self) -> bool:
+        """Such as `%s`, which a program fills in by its place."""
+        return self.ordered and self.kind is not Kind.MARK
+
+    @property
     def opens(self) -> bool:
         """Whether it is a mark that belongs to the text after it, with no space."""
         return self.kind is Kind.MARK and _OPENING_TAG.search(self.target) is not None and not self.closes
