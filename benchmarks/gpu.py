@@ -6,6 +6,7 @@ python benchmarks/gpu.py DATA [training] [decoding]
 import argparse
 import tempfile
 import time
+from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 
@@ -15,12 +16,13 @@ from common import NMTX, read, show, timed, write
 from gpu_peers import Generate, PlainLoop
 
 from nmtx import Translator
-from nmtx.data.batches import BatchStream, Position
 from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
 from nmtx.data.packing import packed
+from nmtx.data.stream import POOLS_AHEAD, BatchStream, Pools, Position
 from nmtx.model.transformer import Transformer
+from nmtx.parallel import workers
 from nmtx.store import StoredModel
 from nmtx.train.hardware import claim_hardware
 from nmtx.train.plan import make_plan
@@ -31,16 +33,17 @@ from nmtx.train.stepper import Stepper
 QUICK_BASE = "recipe: {batch_tokens: 8192, warmup_steps: 400, adam_rate: 0.0007, dropout: 0.2}"
 
 
-def training(preset: str, corpus: Corpus) -> None:
+def training(preset: str, corpus: Corpus, helpers: Executor) -> None:
     """Ours includes making its batches. The plain loop's are made ahead, sorted by length."""
     with claim_hardware("cuda") as hardware:
         plan = make_plan(Settings(network={"preset": preset}), corpus, hardware.power(), None)
     recipe = plan.recipe
     stepper = Stepper(Transformer(plan.network, recipe.dropout), recipe, hardware, seed=1)
     lessons = Lessons(Lexicon.learn(corpus), corpus.vocabularies, recipe.subword_dropout)
-    stream = BatchStream(corpus, lessons, recipe.batch_tokens // recipe.micro_batches, 1, Position(), packed)
+    pools = Pools(corpus, lessons, recipe.batch_tokens // recipe.micro_batches, 1, packed)
+    stream = BatchStream(pools, Position(), helpers)
     plain = PlainLoop(plan.network, recipe.dropout)
-    ready = BatchStream(corpus, None, recipe.batch_tokens, 1, Position()).take(40)
+    ready = BatchStream(Pools(corpus, None, recipe.batch_tokens, 1), Position()).take(40)
 
     def ours(step: int) -> int:
         batches = stream.take(recipe.micro_batches)
@@ -58,7 +61,7 @@ def training(preset: str, corpus: Corpus) -> None:
         torch.cuda.synchronize()
         return tokens / (time.perf_counter() - start)
 
-    our_rate, peer_rate = map(max, zip(*[(rate(ours), rate(theirs)) for _ in range(2)], strict=True))
+    our_rate, peer_rate = map(max, zip(*[(rate(ours), rate(theirs)) for _ in range(3)], strict=True))
     facts = {"batch": recipe.batch_tokens, "pieces": plan.network.target_vocabulary}
     show(training=preset, **facts, nmtx=round(our_rate), peer=round(peer_rate), ratio=our_rate / peer_rate)
 
@@ -80,12 +83,12 @@ def decoding(model: Path, multi30k: Path) -> None:
         our_rate, peer_rate = map(max, zip(*rates, strict=True))
         show(work=work, nmtx=round(our_rate), peer=round(peer_rate), peer_batch=best, ratio=our_rate / peer_rate)
 
-    lines = list(dict.fromkeys(read(multi30k / "train.en")))[:4096]
+    lines = list(dict.fromkeys(read(multi30k / "train.en")))[:2048]
     for beam in (4, 1):
-        ways = {batch: partial(peer.translate, beam=beam, batch=batch) for batch in (256, 1024, 4096)}
+        ways = {batch: partial(peer.translate, beam=beam, batch=batch) for batch in (256, 512, 2048)}
         race(f"a file, beam {beam}", lines, partial(ours.translate, beam=beam), ways)
     singly = {1: partial(peer.translate, beam=4, batch=1)}
-    race("one sentence a call", test[:12], lambda lines: [ours.translate([line]) for line in lines], singly)
+    race("one sentence a call", test[:10], lambda lines: [ours.translate([line]) for line in lines], singly)
 
 
 def main() -> None:
@@ -105,10 +108,11 @@ def main() -> None:
             if not (work / preset).exists():
                 timed(*NMTX, "prep", *files, "--config", config, "-o", work / preset)
             if "training" in args.cases:
-                training(preset, Corpus(work / preset))
+                with workers(POOLS_AHEAD) as helpers:
+                    training(preset, Corpus(work / preset), helpers)
         if "decoding" in args.cases:
             torch.cuda.empty_cache()
-            options = ["--preset", "base", "--steps", 1200, "--config", write(work / "base.yaml", [QUICK_BASE])]
+            options = ["--preset", "base", "--steps", 1500, "--config", write(work / "base.yaml", [QUICK_BASE])]
             if not (work / "model").exists():
                 timed(*NMTX, "train", work / "base", *options, "-o", work / "model")
             decoding(work / "model", multi30k)

@@ -1,17 +1,25 @@
 """Run with `NMTX_TEST_CUDA=1 pytest tests/test_cuda.py`, on a machine with a CUDA GPU."""
 
+import os
 import signal
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
 import torch
-from conftest import EXAMPLES, example, nmtx, random_network, settings_for
+from conftest import EXAMPLES, NMTX, example, nmtx, random_network, settings_for
 from test_packing import random_pairs
 from test_train import assert_same, at_step, plan_of
 
 from nmtx import Translator
 from nmtx.data.packing import packed
 from nmtx.decode import translator as translating
+from nmtx.decode.rules import Rules
+from nmtx.decode.search import Search
+from nmtx.decode.torch_engine import TorchEngine
+from nmtx.text.tokens import END, FIRST_ORDINARY
 from nmtx.train.hardware import Hardware
 from nmtx.train.plan import Recipe
 from nmtx.train.stepper import Stepper
@@ -115,14 +123,29 @@ def test_half_precision_agrees_with_the_cpu(beam):
     assert sum(map(str.__eq__, cpu, gpu)) >= 0.98 * len(lines) and cpu[-1] == gpu[-1]
 
 
-def test_very_many_short_sentences_fit_the_kernels():
-    lines = ["水\t" * 8] * 4000
-    assert {*" ".join(Translator("starter", engine="torch", device="cuda").translate(lines)).split()} == {"water"}
+def test_the_largest_batch_fits_the_kernels():
+    engine = TorchEngine.on(torch.device("cuda"), random_network(target_vocabulary=FIRST_ORDINARY + 40))
+    sources = [[END]] * engine.batch_tokens
+    found = Search(beam=4).run(engine, sources, [Rules(source, 3) for source in sources])
+    assert len({tuple(each[0].tokens) for each in found}) == 1
 
 
 def test_a_large_input_moves_to_the_gpu(monkeypatch):
-    monkeypatch.setattr(translating, "_WORK_WORTH_A_GPU", 1e8)
+    monkeypatch.setattr(translating, "_WORK_WORTH_A_GPU", 1e6)
     translator, lines = Translator("starter"), ["我喜欢猫。"] * 100
     alone = translator.translate(lines[:1])
     assert not hasattr(translator._engine, "model")
     assert translator.translate(lines) == alone * 100 and translator._engine.model.output.weight.is_cuda
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals a process group")
+def test_a_signal_to_the_whole_job_saves_the_run(tmp_path):
+    log = tmp_path / "log.jsonl"
+    command = [*NMTX, "train", *FILES, "--steps", "1000000", "-o", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as job:
+        while job.poll() is None and not (log.exists() and '"train"' in log.read_text()):
+            time.sleep(0.1)
+        os.killpg(job.pid, signal.SIGTERM)
+        messages = job.communicate(timeout=60)[1]
+    assert job.returncode == 130 and "the same command resumes" in messages
+    assert "Traceback" not in messages and "Warning" not in messages

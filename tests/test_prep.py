@@ -1,5 +1,7 @@
 import itertools
 import random
+from concurrent.futures import BrokenExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -7,12 +9,13 @@ from conftest import example, made_up_words, settings_for, write
 
 from nmtx import NmtxError
 from nmtx.data import spool
-from nmtx.data.batches import BatchStream, Position
 from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
 from nmtx.data.prepare import prepare_folder
 from nmtx.data.resplit import Resplitter
+from nmtx.data.stream import BatchStream, Pools, Position
+from nmtx.parallel import workers
 from nmtx.text.tokens import FIRST_ORDINARY, FIRST_PLACEHOLDER, PLACEHOLDERS, Kind
 
 ZH, EN = example("train.zh")[:300], example("train.en")[:300]
@@ -39,8 +42,9 @@ def content(corpus):
     return pairs(corpus), corpus.vocabularies
 
 
-def stream(corpus, position=None):
-    return BatchStream(corpus, Lessons(Lexicon.learn(corpus), corpus.vocabularies), 200, 1, position or Position())
+def stream(corpus, position=None, helpers=None):
+    pools = Pools(corpus, Lessons(Lexicon.learn(corpus), corpus.vocabularies), 200, 1)
+    return BatchStream(pools, position or Position(), helpers)
 
 
 def test_unequal_files_are_refused_with_both_counts(tmp_path):
@@ -147,7 +151,7 @@ def test_batches_start_again_from_any_position(tmp_path):
 def test_lessons_put_every_kind_of_placeholder_on_both_sides(tmp_path):
     seen = set()
     for batch in stream(prep(tmp_path)[0]).take(150):
-        for rows in zip(*batch, strict=True):
+        for rows in zip(*batch.tables, strict=True):
             source, target = (sorted(row[(row >= FIRST_PLACEHOLDER) & (row < FIRST_ORDINARY)]) for row in rows)
             assert source == target
             seen.update(source)
@@ -192,3 +196,15 @@ def test_reading_by_stretches_keeps_the_order_asked_for(tmp_path, monkeypatch):
     corpus, rows = prep(tmp_path)[0], np.array([200, 3, 50, 3, 8])
     source, target = corpus.read(rows)
     assert [(source[n], target[n]) for n in range(5)] == [(corpus.source[row], corpus.target[row]) for row in rows]
+
+
+def test_helpers_make_the_same_batches_and_may_die(tmp_path):
+    corpus = prep(tmp_path)[0]
+    with workers(4) as helpers:
+        helped = stream(corpus, Position(batch=2), helpers)
+        batches = helped.take(20)
+        helpers.submit = Mock(side_effect=BrokenExecutor)
+        batches += helped.take(200)
+        assert helpers.submit.called
+    alone = stream(corpus).take(222)[2:]
+    assert [each.target.tolist() for each in batches] == [each.target.tolist() for each in alone]

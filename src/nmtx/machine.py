@@ -1,9 +1,11 @@
 """What this process may use: cores, memory allocation and a GPU. Nothing here imports torch."""
 
+import gc
 import math
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -59,6 +61,18 @@ def keep_freed_memory() -> None:
         libc.mallopt(trim_threshold, 1 << 30)
         libc.mallopt(top_pad, 1 << 26)
         libc.mallopt(mmap_threshold, 1 << 25)
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Search makes many small objects and no cycles, so looking for garbage among them only takes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def has_cuda_gpu() -> bool:

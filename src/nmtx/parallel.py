@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -24,10 +25,10 @@ def workers(chunks: int) -> Executor:
     return ProcessPoolExecutor(min(usable_cores(), chunks), context, initializer=_follow_parent)
 
 
-def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, ...]], ahead: int = 0) -> Iterator[T]:
     """As `Executor.map`, but only a few jobs ahead of the reader."""
     pending: deque[Future[T]] = deque()
-    ahead = 2 * usable_cores()
+    ahead = ahead or 2 * usable_cores()
     for job in jobs:
         pending.append(pool.submit(work, *job))
         if len(pending) > ahead:
@@ -37,10 +38,12 @@ def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, .
 
 
 def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+    """Leave signals to the parent, and do not outlive it if it is killed."""
     import multiprocessing
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.setpgrp()  # A signal to the whole job could end us half way through a reply, and the parent would hang.
     if parent := multiprocessing.parent_process():
 
         def watch() -> None:

@@ -1,17 +1,12 @@
-"""The order of training: an endless, seeded stream of batches that can start again anywhere."""
+"""A batch of pairs as tables of ids, and batches of pairs of like lengths."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nmtx.arrays import Ints, Ragged
-from nmtx.data.corpus import Corpus
-from nmtx.data.lessons import Lessons
 from nmtx.text.tokens import END, PAD, START
-
-_POOL_PAIRS = 100_000  # Arranged into batches together. Only one pool is in memory at a time.
 
 
 class Batch(NamedTuple):
@@ -47,59 +42,6 @@ def by_length(source: Ragged, target: Ragged, tokens: int, dice: np.random.Gener
     """Shuffled batches with one pair in each row."""
     for rows in _group_by_length(source.lengths, target.lengths, tokens, dice):
         yield Batch.of(source.take(rows), target.take(rows))
-
-
-class Position(NamedTuple):
-    epoch: int = 0
-    pool: int = 0
-    batch: int = 0
-
-
-class BatchStream:
-    def __init__(
-        self,
-        corpus: Corpus,
-        lessons: Lessons | None,
-        tokens: int,
-        seed: int,
-        position: Position,
-        arrange: Callable[[Ragged, Ragged, int, np.random.Generator], Iterator[Batch]] = by_length,
-    ) -> None:
-        self._arrange = arrange
-        self._corpus, self._lessons, self._tokens, self._seed = corpus, lessons, tokens, seed
-        self.position = position  # Of the next batch.
-        self._batches = self._generate()
-
-    def take(self, count: int) -> list[Batch]:
-        return [next(self._batches) for _ in range(count)]
-
-    def _generate(self) -> Iterator[Batch]:
-        epoch, first_pool, first_batch = self.position
-        while True:
-            rows = self._epoch_rows(np.random.default_rng([self._seed, epoch]))
-            pools = np.array_split(rows, -(-len(rows) // _POOL_PAIRS))
-            for pool in range(first_pool, len(pools)):
-                dice = np.random.default_rng([self._seed, epoch, pool + 1])
-                source, target = self._corpus.read(pools[pool])
-                if self._lessons:
-                    source, target = self._lessons.apply(source, target, seed=int(dice.integers(1 << 62)))
-                batches = enumerate(self._arrange(source, target, self._tokens, dice), start=1)
-                for taken, batch in islice(batches, first_batch, None):
-                    self.position = Position(epoch, pool, taken)
-                    yield batch
-                first_batch = 0
-            epoch, first_pool = epoch + 1, 0
-
-    def _epoch_rows(self, dice: np.random.Generator) -> Ints:
-        chosen, start = [], 0
-        for part in self._corpus.manifest.parts:
-            rows = np.arange(start, start + part.pairs, dtype=np.uint32)
-            passes, rest = divmod(max(1, round(part.weight * part.pairs)), max(1, part.pairs))
-            chosen += [rows] * passes + ([dice.choice(rows, rest, replace=False)] if rest else [])
-            start += part.pairs
-        rows = np.concatenate(chosen)
-        dice.shuffle(rows)
-        return rows
 
 
 def _group_by_length(source: Ints, target: Ints, tokens: int, dice: np.random.Generator) -> list[Ints]:

@@ -16,7 +16,7 @@ _BONUS_TO_BEGIN, _BONUS_WHEN_WHOLE = 2.0, 10.0
 class PhraseRules(Rules):
     """The end is forbidden until each phrase has been written. Whether it has is read from the text."""
 
-    __slots__ = ("_forced", "_overtime", "_phrases", "_spellings", "_subwords")
+    __slots__ = ("_debts", "_forced", "_overtime", "_phrases", "_spellings", "_subwords")
 
     def __init__(self, source: Sequence[int], longest: int, phrases: Sequence[str], subwords: Subwords) -> None:
         super().__init__(source, longest, may_repeat=True)
@@ -26,6 +26,7 @@ class PhraseRules(Rules):
         self._overtime = self.longest  # From this length on, only what is owed may be written.
         self.longest = min(self.longest + sum(len(self._spellings[each]) for each in phrases), limits.POSITIONS - 1)
         self.relaxed_until = 0
+        self._debts: dict[History, list[History]] = {}
         self._forced: dict[History, History] = {}  # The rest of a phrase that began in place of the end.
 
     def asked(self) -> set[int]:
@@ -61,5 +62,7 @@ class PhraseRules(Rules):
     def _owed(self, history: History) -> list[History]:
         if len(history) >= self.longest:
             return []  # Search must end. Joining adds what is still missing.
-        (text,) = self._subwords.decode([list(history)])
-        return [self._spellings[phrase] for phrase in stand_ins.owed(self._phrases, text)]
+        if history not in self._debts:
+            (text,) = self._subwords.decode([list(history)])
+            self._debts[history] = [self._spellings[phrase] for phrase in stand_ins.owed(self._phrases, text)]
+        return self._debts[history]

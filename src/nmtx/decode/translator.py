@@ -17,13 +17,13 @@ from nmtx.decode.pipeline import Translation
 from nmtx.decode.search import Search
 from nmtx.errors import NmtxError
 from nmtx.finding import Named
-from nmtx.machine import Device, has_cuda_gpu, usable_cores
+from nmtx.machine import Device, collection_paused, has_cuda_gpu, usable_cores
 from nmtx.text.lines import line_too_long
 
 __all__ = ["Translation", "Translator"]
 
 EngineName = Literal["auto", "torch", "onnx"]
-# The weights that the input must pass through to repay the seconds that starting torch and CUDA take.
+# The weights that the input must pass through, on each core, to repay the seconds that starting torch and CUDA take.
 _WORK_WORTH_A_GPU = 2e11
 _MARGIN = 1.5  # Of pruning. A tighter one is faster, but costs BLEU.
 _LINE_END = re.compile("(\r?\n)")
@@ -55,6 +55,7 @@ class Translator:
             raise NmtxError("the onnx engine runs only on the CPU.", "leave out the engine or the device.")
         self._choice = ModelChoice(model, to)
         self._stored, self._pipeline = self._choice.stored, self._choice.pipeline(glossary, encoding)
+        self._cores = usable_cores()
         uses_torch = engine == "torch" or device in ("cuda", "mps")
         self._engine = self._torch_engine(device) if uses_torch else self._onnx_engine()
         self._work = 0.0 if engine == device == "auto" else -math.inf  # Until a GPU is considered.
@@ -93,13 +94,14 @@ class Translator:
             self._choice.check_language(window)
             engine = self._engine_for(window)
             search = Search(max(beam, n), self._margin if n == 1 and beam <= 4 else math.inf)
-            results += self._pipeline.translate(window, engine, search, n)
+            with collection_paused():
+                results += self._pipeline.translate(window, engine, search, n)
         return results
 
     def _engine_for(self, lines: list[str]) -> Engine:
         with self._lock:
             self._work += sum(map(len, lines)) / 2 * self._stored.description.network.multiplications
-            if self._work > _WORK_WORTH_A_GPU and len(lines) >= 64:
+            if self._work > _WORK_WORTH_A_GPU * self._cores and len(lines) >= 64:
                 self._work = -math.inf
                 if has_cuda_gpu():
                     # torch may be a CPU build, or the card may be full. Then the CPU carries on.
@@ -113,14 +115,14 @@ class Translator:
         from nmtx.decode.torch_engine import TorchEngine
         from nmtx.model.devices import choose_device
 
-        torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+        torch.set_num_threads(min(torch.get_num_threads(), self._cores))
         return TorchEngine.on(choose_device(device), self._stored.load())
 
     def _onnx_engine(self) -> Engine:
         from nmtx.decode.onnx_cache import graphs_for
         from nmtx.decode.onnx_engine import OnnxEngine
 
-        return OnnxEngine(graphs_for(self._stored), self._stored.description.network, usable_cores())
+        return OnnxEngine(graphs_for(self._stored), self._stored.description.network, self._cores)
 
 
 def _strings(lines: Iterable[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import pickle
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,7 @@ class MarianModel(StoredModel):
             raise NmtxError(f"{self.name} is not a whole Marian model: it has no {missing}.", FIX)
         tokenizer = _read_json(folder / _TOKENIZER) if (folder / _TOKENIZER).exists() else {}
         names = _VOCABULARY, _TARGET_VOCABULARY if tokenizer.get("separate_vocabs") else _VOCABULARY
-        vocabularies = [_read_json(folder / name) for name in names]
+        vocabularies = list(map(cache(_read_json), (folder / name for name in names)))
         source, target = self.sides = renumber(folder, vocabularies, config["decoder_start_token_id"])
         self._config = config
         description = Description(

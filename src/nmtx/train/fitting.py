@@ -2,17 +2,21 @@
 
 import math
 import time
+from contextlib import nullcontext
+from functools import cache, partial
 
 import torch
 
-from nmtx.data.batches import BatchStream, by_length
+from nmtx.data.batches import by_length
 from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
 from nmtx.data.packing import packed
+from nmtx.data.stream import POOLS_AHEAD, BatchStream, Pools
 from nmtx.decode import onnx_cache
 from nmtx.finding import open_model
 from nmtx.model.transformer import Transformer
+from nmtx.parallel import workers
 from nmtx.store import StoredModel
 from nmtx.train.hardware import Hardware
 from nmtx.train.initialize import initialize
@@ -39,14 +43,16 @@ def fit(
     """False if a signal stopped it."""
     plan, corpus = opened.run.plan, Corpus(opened.corpus)
     torch.set_num_threads(hardware.cores // hardware.side_by_side(plan.recipe.micro_batches))
+    lexicon = cache(partial(Lexicon.learn, corpus))
     # A published model has no placeholders to learn, and has met more fragments than we could show it.
-    lexicon = None if corpus.vocabularies.published else Lexicon.learn(corpus)
+    published = corpus.vocabularies.published
+    lessons = None if published else Lessons(lexicon(), corpus.vocabularies, plan.recipe.subword_dropout)
     torch.manual_seed(settings.seed)
     if settings.start_from:
         model = open_model(settings.start_from).load(plan.recipe.dropout).train()
     else:
         model = Transformer(plan.network, plan.recipe.dropout)
-        initialize(model, corpus, lexicon or Lexicon.learn(corpus))
+        initialize(model, corpus, lexicon())
     stepper = Stepper(model, plan.recipe, hardware, settings.seed)
     closing = hardware.share(closing_seconds(plan, corpus.manifest, hardware.power()))
     schedule = Schedule(plan, corpus.manifest.epoch_tokens, closing)
@@ -69,9 +75,10 @@ def fit(
         reporter.note(f"Validation BLEU before fine-tuning: {loop.measure_start().bleu:.1f}")
 
     tokens = plan.recipe.batch_tokens // plan.recipe.micro_batches
-    lessons = Lessons(lexicon, corpus.vocabularies, plan.recipe.subword_dropout) if lexicon else None
-    arrange = packed if hardware.packs else by_length
-    if not loop.run(BatchStream(corpus, lessons, tokens, settings.seed, progress.position, arrange)):
+    pools = Pools(corpus, lessons, tokens, settings.seed, packed if hardware.packs else by_length)
+    with workers(POOLS_AHEAD) if hardware.packs else nullcontext() as helpers:
+        finished = loop.run(BatchStream(pools, progress.position, helpers))
+    if not finished:
         loop.log("interrupt")
         reporter.note(f"Stopped at step {progress.step:,}. {folder.path} is usable; the same command resumes.")
         return False

@@ -88,4 +88,5 @@ def _by_company(corpus: Corpus, like: Tensor) -> Tensor:
 
 def _sparse(rows: Ints, columns: Ints, values: Floats, *shape: int) -> Tensor:
     places = torch.from_numpy(np.stack([rows, columns]))
-    return torch.sparse_coo_tensor(places, torch.from_numpy(values).float(), shape, check_invariants=False)
+    with torch.sparse.check_sparse_tensor_invariants(False):  # As an argument, torch 2.11 still warns about it.
+        return torch.sparse_coo_tensor(places, torch.from_numpy(values).float(), shape)

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from nmtx import store
-from nmtx.data.batches import BatchStream
+from nmtx.data.stream import BatchStream
 from nmtx.errors import NmtxError
 from nmtx.model.transformer import Transformer
 from nmtx.train import checkpoint

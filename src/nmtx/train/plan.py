@@ -95,6 +95,9 @@ def make_plan(settings: Settings, corpus: Corpus, power: Power, inherited: Model
     affordable = work.tokens(network) / work.pair_tokens / 60
     valid_pairs = min(manifest.valid_pairs, max(50, round(affordable / 3)))
     validations = min(max(round(affordable / valid_pairs), 2), 40)
+    if power.gpu_memory:  # There a validation and its checkpoint take about a second, however few the pairs.
+        seconds = work.tokens(network) * 6 * network.multiplications / power.flops
+        validations = min(validations, max(8, round(seconds / 30)))
     return Plan(
         network=network,
         recipe=recipe,
@@ -175,7 +178,7 @@ def _choose_recipe(settings: Settings, network: ModelConfig, work: _Work, fine_t
     # Longer runs gain from larger batches, and a GPU needs them to be busy at all.
     batch = min(max(14 * tokens ** (1 / 3), 256), 65_536)
     if power.gpu_memory:
-        batch = max(batch, min(8192 * power.processes, tokens / 1500))
+        batch = max(batch, min(8192 * power.processes, tokens / 4000))
     chosen = settings.recipe.model_dump(exclude_none=True)
     values: dict[str, Any] = {
         "optimizer": "muon",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from nmtx.data.batches import Position
+from nmtx.data.stream import Position
 from nmtx.train.plan import Plan
 
 _WARMUP, _DECAY = 0.05, 0.7  # Shares of the budget.
