@@ -6,7 +6,6 @@ python benchmarks/gpu.py DATA [training] [decoding]
 import argparse
 import tempfile
 import time
-from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 
@@ -20,9 +19,8 @@ from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
 from nmtx.data.packing import packed
-from nmtx.data.stream import POOLS_AHEAD, BatchStream, Pools, Position
+from nmtx.data.stream import BatchStream, Pools, Position
 from nmtx.model.transformer import Transformer
-from nmtx.parallel import workers
 from nmtx.store import StoredModel
 from nmtx.train.hardware import claim_hardware
 from nmtx.train.plan import make_plan
@@ -31,19 +29,22 @@ from nmtx.train.stepper import Stepper
 
 # The paper's warm-up and batch would need far longer to give sentences of the right length.
 QUICK_BASE = "recipe: {batch_tokens: 8192, warmup_steps: 400, adam_rate: 0.0007, dropout: 0.2}"
+BATCHES = {"small": [8192, 32_768], "base": [25_000]}
 
 
-def training(preset: str, corpus: Corpus, helpers: Executor) -> None:
+def training(preset: str, batch: int, corpus: Corpus) -> None:
     """Ours includes making its batches. The plain loop's are made ahead, sorted by length."""
     with claim_hardware("cuda") as hardware:
-        plan = make_plan(Settings(network={"preset": preset}), corpus, hardware.power(), None)
+        plan = make_plan(
+            Settings(network={"preset": preset}, recipe={"batch_tokens": batch}), corpus, hardware.power(), None
+        )
     recipe = plan.recipe
     stepper = Stepper(Transformer(plan.network, recipe.dropout), recipe, hardware, seed=1)
     lessons = Lessons(Lexicon.learn(corpus), corpus.vocabularies, recipe.subword_dropout)
     pools = Pools(corpus, lessons, recipe.batch_tokens // recipe.micro_batches, 1, packed)
-    stream = BatchStream(pools, Position(), helpers)
+    stream = BatchStream(pools, Position(), helped=True)
     plain = PlainLoop(plan.network, recipe.dropout)
-    ready = BatchStream(Pools(corpus, None, recipe.batch_tokens, 1), Position()).take(40)
+    ready = BatchStream(Pools(corpus, None, recipe.batch_tokens, 1), Position()).take(20)
 
     def ours(step: int) -> int:
         batches = stream.take(recipe.micro_batches)
@@ -51,17 +52,19 @@ def training(preset: str, corpus: Corpus, helpers: Executor) -> None:
         return sum(batch.tokens for batch in batches)
 
     def theirs(step: int) -> int:
-        plain.update(batch := ready[step % len(ready)])
-        return batch.tokens
+        plain.update(chosen := ready[step % len(ready)])
+        return chosen.tokens
 
-    def rate(update, seconds=2.0) -> float:
+    def rate(update, seconds: float) -> float:
         start, tokens, step = time.perf_counter(), 0, 0
         while step < len(ready) or time.perf_counter() - start < seconds:
             tokens += update(step := step + 1)
         torch.cuda.synchronize()
         return tokens / (time.perf_counter() - start)
 
-    our_rate, peer_rate = map(max, zip(*[(rate(ours), rate(theirs)) for _ in range(3)], strict=True))
+    # The first stretch warms up, and uses up any batches that were made ahead of time.
+    our_rate, peer_rate = ([rate(update, seconds) for seconds in (2.5, 3)][-1] for update in (ours, theirs))
+    stream.close()
     facts = {"batch": recipe.batch_tokens, "pieces": plan.network.target_vocabulary}
     show(training=preset, **facts, nmtx=round(our_rate), peer=round(peer_rate), ratio=our_rate / peer_rate)
 
@@ -83,10 +86,12 @@ def decoding(model: Path, multi30k: Path) -> None:
         our_rate, peer_rate = map(max, zip(*rates, strict=True))
         show(work=work, nmtx=round(our_rate), peer=round(peer_rate), peer_batch=best, ratio=our_rate / peer_rate)
 
-    lines = list(dict.fromkeys(read(multi30k / "train.en")))[:2048]
+    lines = list(dict.fromkeys(read(multi30k / "dev.en") + test))
     for beam in (4, 1):
         ways = {batch: partial(peer.translate, beam=beam, batch=batch) for batch in (256, 512, 2048)}
         race(f"a file, beam {beam}", lines, partial(ours.translate, beam=beam), ways)
+    exact = Translator(model, engine="torch", device="cuda")
+    show(work="a file, beam 4, with no pruning", nmtx=round(max(rate(exact.translate, lines) for _ in range(2))))
     singly = {1: partial(peer.translate, beam=4, batch=1)}
     race("one sentence a call", test[:10], lambda lines: [ours.translate([line]) for line in lines], singly)
 
@@ -102,14 +107,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         work = args.keep or Path(scratch)
         work.mkdir(exist_ok=True)
-        for preset, subwords in [("small", "{}"), ("base", "{shared: 37000}")]:
+        for preset, subwords in [("small", "{source: 5000, target: 5000}"), ("base", "{shared: 37000}")]:
             config = write(work / "prep.yaml", [f"subwords: {subwords}"])
             files = multi30k / "train.en", multi30k / "train.de"
             if not (work / preset).exists():
                 timed(*NMTX, "prep", *files, "--config", config, "-o", work / preset)
             if "training" in args.cases:
-                with workers(POOLS_AHEAD) as helpers:
-                    training(preset, Corpus(work / preset), helpers)
+                for batch in BATCHES[preset]:
+                    training(preset, batch, Corpus(work / preset))
         if "decoding" in args.cases:
             torch.cuda.empty_cache()
             options = ["--preset", "base", "--steps", 1500, "--config", write(work / "base.yaml", [QUICK_BASE])]

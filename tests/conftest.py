@@ -19,7 +19,7 @@ settings.load_profile("nmtx")
 
 # The tests compare float32 results, so they hide any GPU. Those in test_cuda.py are run apart, with NMTX_TEST_CUDA=1.
 if not os.environ.get("NMTX_TEST_CUDA"):
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 SMALL = {"d_model": 32, "d_ff": 64, "heads": 2, "encoder_layers": 1, "decoder_layers": 1}

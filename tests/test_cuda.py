@@ -9,9 +9,9 @@ import time
 import numpy as np
 import pytest
 import torch
-from conftest import EXAMPLES, NMTX, example, nmtx, random_network, settings_for
+from conftest import EXAMPLES, NMTX, example, nmtx, random_network, settings_for, write
 from test_packing import random_pairs
-from test_train import assert_same, at_step, plan_of
+from test_train import at_step, plan_of, weights
 
 from nmtx import Translator
 from nmtx.data.packing import packed
@@ -44,6 +44,10 @@ def gradient(stepper, batches, step=1):
     stepper.optimizer.gradients.zero_()
     stepper._accumulate(batches, step)
     return stepper.optimizer.gradients.to("cpu", copy=True)
+
+
+def flat_weights(folder):
+    return torch.cat([each.flatten() for _, each in sorted(weights(folder).items())])
 
 
 def batches_of(tokens, pairs=400):
@@ -83,17 +87,20 @@ def test_a_step_never_waits_for_the_gpu():
 
 def test_running_out_of_memory_splits_the_batch_and_keeps_the_gradient():
     batches, form = batches_of(60_000, 5000), {"d_model": 256, "d_ff": 8192}
-    roomy = stepper_on("cuda", **form)
-    expected = roomy.update(batches, 1, 1.0).item()
-    del roomy
-    cramped = stepper_on("cuda", **form)
+
+    def momentum(stepper):
+        for step in (1, 2):
+            stepper.update(batches, step, rate=0.0)
+        return stepper.optimizer._momentum.cpu(), stepper._splits
+
+    expected, _ = momentum(stepper_on("cuda", **form))
     torch.cuda.empty_cache()
     torch.cuda.set_per_process_memory_fraction(2e9 / torch.cuda.get_device_properties().total_memory)
     try:
-        losses = [cramped.update(batches, step, 1.0).item() for step in (1, 2, 3)]
+        found, splits = momentum(stepper_on("cuda", **form))
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
-    assert cramped._splits > 1 and losses[0] == pytest.approx(expected, rel=0.01) and losses[2] < losses[0]
+    assert splits > 1 and (found - expected).norm() < 0.03 * expected.norm()
 
 
 @pytest.mark.parametrize(("first", "second"), [("cuda", "cuda"), ("cuda", "cpu"), ("cpu", "cuda")])
@@ -102,12 +109,14 @@ def test_a_run_resumes_on_either_device(tmp_path, monkeypatch, first, second):
     at_step(monkeypatch, 13, lambda _: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         train(settings, tmp_path / "resumed", first)
+    stopped = flat_weights(tmp_path / "resumed")
     train(settings, tmp_path / "resumed", second)
     log = (tmp_path / "resumed" / "log.jsonl").read_text()
     assert '"resume"' in log and '"finish"' in log
     if first == second:
         train(settings, tmp_path / "unbroken", first)
-        assert_same(tmp_path / "resumed", tmp_path / "unbroken", 0.02)
+        resumed, unbroken = (flat_weights(tmp_path / name) for name in ("resumed", "unbroken"))
+        assert (resumed - unbroken).norm() < 0.1 * (unbroken - stopped).norm()
 
 
 def test_a_model_learns_on_the_gpu_and_translates_on_both(model):
@@ -140,8 +149,9 @@ def test_a_large_input_moves_to_the_gpu(monkeypatch):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="signals a process group")
 def test_a_signal_to_the_whole_job_saves_the_run(tmp_path):
-    log = tmp_path / "log.jsonl"
-    command = [*NMTX, "train", *FILES, "--steps", "1000000", "-o", tmp_path]
+    log, corpus = tmp_path / "model" / "log.jsonl", {"source": FILES[0], "target": FILES[1], "weight": 50}
+    config = write(tmp_path / "c.yaml", [settings_for(*FILES, corpora=[corpus], budget={"time": "1h"}).to_yaml()])
+    command = [*NMTX, "train", "--config", config, "-o", log.parent]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as job:
         while job.poll() is None and not (log.exists() and '"train"' in log.read_text()):
             time.sleep(0.1)

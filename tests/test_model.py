@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from nmtx.model.config import ModelConfig
 from nmtx.model.loss import smoothed_cross_entropy
 from nmtx.model.transformer import KeyValueCache, Transformer, padding_mask, sinusoids
-from nmtx.train.objective import InBfloat16, Objective
+from nmtx.train.objective import Objective
 from nmtx.train.plan import PRESETS
 
 SOURCE = torch.tensor([[21, 22, 23, 24, 25], [26, 27, 28, 0, 0]])
@@ -106,10 +106,10 @@ def test_the_fused_loss_and_its_gradients_equal_torchs(smoothing, bias):
 def test_the_gradient_holds_in_bfloat16(form):
     objective = Objective(random_network(**form), 0.1)
 
-    def gradient(module):
+    def gradient(loss):
         return torch.cat(
-            [each.flatten() for each in torch.autograd.grad(module(SOURCE, TARGET), [*module.parameters()])]
+            [each.flatten() for each in torch.autograd.grad(loss(SOURCE, TARGET), [*objective.parameters()])]
         )
 
-    rough, exact = gradient(InBfloat16(objective)), gradient(objective)
+    rough, exact = gradient(objective.in_bfloat16), gradient(objective)
     assert rough.dtype == torch.float32 and 0 < (rough - exact).norm() / exact.norm() < 0.1

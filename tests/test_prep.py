@@ -1,7 +1,7 @@
 import itertools
+import multiprocessing
 import random
-from concurrent.futures import BrokenExecutor
-from unittest.mock import Mock
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -12,10 +12,10 @@ from nmtx.data import spool
 from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
+from nmtx.data.packing import packed
 from nmtx.data.prepare import prepare_folder
 from nmtx.data.resplit import Resplitter
 from nmtx.data.stream import BatchStream, Pools, Position
-from nmtx.parallel import workers
 from nmtx.text.tokens import FIRST_ORDINARY, FIRST_PLACEHOLDER, PLACEHOLDERS, Kind
 
 ZH, EN = example("train.zh")[:300], example("train.en")[:300]
@@ -42,9 +42,9 @@ def content(corpus):
     return pairs(corpus), corpus.vocabularies
 
 
-def stream(corpus, position=None, helpers=None):
+def stream(corpus, position=None):
     pools = Pools(corpus, Lessons(Lexicon.learn(corpus), corpus.vocabularies), 200, 1)
-    return BatchStream(pools, position or Position(), helpers)
+    return BatchStream(pools, position or Position())
 
 
 def test_unequal_files_are_refused_with_both_counts(tmp_path):
@@ -198,13 +198,16 @@ def test_reading_by_stretches_keeps_the_order_asked_for(tmp_path, monkeypatch):
     assert [(source[n], target[n]) for n in range(5)] == [(corpus.source[row], corpus.target[row]) for row in rows]
 
 
-def test_helpers_make_the_same_batches_and_may_die(tmp_path):
-    corpus = prep(tmp_path)[0]
-    with workers(4) as helpers:
-        helped = stream(corpus, Position(batch=2), helpers)
+@pytest.mark.parametrize("killed", [False, True])
+def test_helpers_make_the_same_batches_even_if_they_are_killed(tmp_path, monkeypatch, killed):
+    monkeypatch.setattr("nmtx.data.stream._TOKENS_WORTH_HELP", 0)
+    pools = Pools(prep(tmp_path)[0], None, 200, 1, packed)
+    with closing(BatchStream(pools, Position(batch=2), helped=True)) as helped:
         batches = helped.take(20)
-        helpers.submit = Mock(side_effect=BrokenExecutor)
+        helpers = multiprocessing.active_children()
+        for helper in helpers * killed:
+            helper.kill()
         batches += helped.take(200)
-        assert helpers.submit.called
-    alone = stream(corpus).take(222)[2:]
+    assert helpers and not multiprocessing.active_children()
+    alone = BatchStream(pools, Position()).take(222)[2:]
     assert [each.target.tolist() for each in batches] == [each.target.tolist() for each in alone]

@@ -71,3 +71,5 @@ def test_arguments_keep_their_roles_where_english_would_swap_them():
     named, nameless = translator.translate(["我在{a}买了{b}。", "我在%s买了%d。"])
     assert named.index("{b}") < named.index("{a}")
     assert nameless.index("%s") < nameless.index("bought") < nameless.index("%d")
+    quoted = translator.translate(["我在“%s”买了%d/%d。"])[0]
+    assert "%d/%d" in quoted and quoted.index("%s") < quoted.index("bought") and quoted.count('"') % 2 == 0

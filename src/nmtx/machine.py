@@ -67,7 +67,8 @@ def keep_freed_memory() -> None:
 def collection_paused() -> Iterator[None]:
     """Search makes many small objects and no cycles, so looking for garbage among them only takes time."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled:  # Else another thread may be about to turn it on, and must have the last word.
+        gc.disable()
     try:
         yield
     finally:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -16,13 +15,15 @@ _CHUNKS_WORTH_PROCESSES = 4
 
 
 def workers(chunks: int) -> Executor:
-    if chunks < _CHUNKS_WORTH_PROCESSES:
-        return ThreadPoolExecutor(usable_cores())
+    return ThreadPoolExecutor(usable_cores()) if chunks < _CHUNKS_WORTH_PROCESSES else processes(chunks)
+
+
+def processes(most: int) -> Executor:
     import multiprocessing  # Only now: it would add a tenth to a small job.
     from concurrent.futures import ProcessPoolExecutor
 
     context = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(min(usable_cores(), chunks), context, initializer=_follow_parent)
+    return ProcessPoolExecutor(min(usable_cores(), most), context, initializer=_follow_parent)
 
 
 def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, ...]], ahead: int = 0) -> Iterator[T]:
@@ -38,12 +39,10 @@ def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, .
 
 
 def _follow_parent() -> None:
-    """Leave signals to the parent, and do not outlive it if it is killed."""
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
     import multiprocessing
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform != "win32":
-        os.setpgrp()  # A signal to the whole job could end us half way through a reply, and the parent would hang.
     if parent := multiprocessing.parent_process():
 
         def watch() -> None:

@@ -1,10 +1,14 @@
 """The order of training: an endless, seeded stream of batches that can start again anywhere."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor
+import pickle
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +17,11 @@ from nmtx.arrays import Ints, Ragged
 from nmtx.data.batches import Batch, by_length
 from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
-from nmtx.parallel import in_order
+from nmtx.parallel import in_order, processes
 
 _POOL_PAIRS = 100_000  # Arranged into batches together. Only a few pools are in memory at a time.
-POOLS_AHEAD = 4  # With helpers.
+_HELPERS = 4
+_TOKENS_WORTH_HELP = 100_000  # In an epoch.
 
 
 class Position(NamedTuple):
@@ -53,9 +58,6 @@ class Pools:
             if taken > start.batch:
                 yield batch, start._replace(batch=taken)
 
-    def listed(self, start: Position, rows: Ints) -> list[tuple[Batch, Position]]:
-        return list(self.batches(start, rows))
-
     def _epoch_rows(self, dice: np.random.Generator) -> Ints:
         chosen, start = [], 0
         for part in self.corpus.manifest.parts:
@@ -69,22 +71,39 @@ class Pools:
 
 
 class BatchStream:
-    def __init__(self, pools: Pools, position: Position, helpers: Executor | None = None) -> None:
-        """`helpers` make batches ahead, since a GPU can use them up faster than one core makes them."""
+    def __init__(self, pools: Pools, position: Position, helped: bool = False) -> None:
+        """If `helped`, other processes make batches ahead, since a GPU can use them faster than a core makes them."""
         self.position = position  # Of the next batch.
-        self._batches = self._generate(pools, helpers)
+        self._batches = self._generate(pools, helped and pools.corpus.manifest.epoch_tokens >= _TOKENS_WORTH_HELP)
 
     def take(self, count: int) -> list[Batch]:
         return list(itertools.islice(self._batches, count))
 
-    def _generate(self, pools: Pools, helpers: Executor | None) -> Iterator[Batch]:
-        # A scheduler's signal kills the helpers too, and the step must still end, so that the run is saved.
-        with suppress(BrokenExecutor):
-            if helpers:
-                yield from self._noted(in_order(helpers, pools.listed, pools.onward(self.position), POOLS_AHEAD))
+    def close(self) -> None:
+        self._batches.close()
+
+    def _generate(self, pools: Pools, helped: bool) -> Generator[Batch, None, None]:
+        if helped:
+            # If a signal kills the helpers, or their disk is full, this process carries on alone.
+            with suppress(BrokenExecutor, OSError), TemporaryDirectory() as folder, processes(_HELPERS) as helpers:
+                save = partial(_save, pools, Path(folder))
+                yield from self._noted(map(_load, in_order(helpers, save, pools.onward(self.position), _HELPERS)))
         yield from self._noted(itertools.starmap(pools.batches, pools.onward(self.position)))
 
     def _noted(self, pools: Iterable[Iterable[tuple[Batch, Position]]]) -> Iterator[Batch]:
         for batch, position in itertools.chain.from_iterable(pools):
             self.position = position
             yield batch
+
+
+def _save(pools: Pools, folder: Path, start: Position, rows: Ints) -> Path:
+    """Through a file, since an executor hangs if its worker is killed part way through a long reply."""
+    path = folder / f"{start.epoch}-{start.pool}"
+    path.write_bytes(pickle.dumps(list(pools.batches(start, rows))))
+    return path
+
+
+def _load(path: Path) -> list[tuple[Batch, Position]]:
+    batches = pickle.loads(path.read_bytes())
+    path.unlink()
+    return batches

@@ -17,6 +17,6 @@ def choose_device(name: str, index: int = 0) -> torch.device:
     if name == "mps" and not torch.backends.mps.is_available():
         raise NmtxError(f"torch {torch.__version__} finds no Apple GPU.", "use `--device cpu`.")
     if name == "cuda":
-        # cuDNN's attention makes a plan for each new shape, and nearly every batch and step of ours is one.
+        # cuDNN's attention makes a plan for each new shape, and in decoding nearly every step has one.
         torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(name, index) if name == "cuda" else torch.device(name)

@@ -36,7 +36,8 @@ class _FusedLoss(torch.autograd.Function):
         surprise = torch.empty_like(real, dtype=torch.promote_types(weight.dtype, torch.float32))
         # A GPU's fast products need sizes that divide by 8. The extra pieces get no probability.
         pieces, extra = len(weight), -len(weight) % 8 if weight.is_cuda else 0
-        wide, wide_bias = F.pad(weight, (0, 0, 0, extra)), None if bias is None else F.pad(bias, (0, extra))
+        wide = F.pad(weight, (0, 0, 0, extra)) if extra else weight
+        wide_bias = None if bias is None else F.pad(bias, (0, extra))
         for start in range(0, len(states), rows):
             chunk = slice(start, start + rows)
             right = labels[chunk, None]

@@ -18,7 +18,7 @@ from nmtx.text.tokens import Kind
 
 _FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
 _CLAUSE_MARKS = ",;:、，；："
-_GAP_AND_MARK = re.compile(f"{GAP}[{_CLAUSE_MARKS}]?")
+_GAP_AND_MARKS = re.compile(f"{GAP}[\"'”’」』》)】]*[{_CLAUSE_MARKS}]?")
 _BULLET = re.compile("[-–—•·*#>]+ ?")
 _DIGIT = re.compile("[0-9]")
 _TRAILING = "…~"
@@ -74,11 +74,10 @@ class Segmenter:
         """What to translate instead of a segment that its translation did not keep."""
         again = self._with_lost_numbers_masked(segment, translation)
         self._encode([again])
-        # Each argument is translated with the words before it: stiff, but a program then says what is true.
-        gaps = zip(_GAP_AND_MARK.finditer(again.text), again.spans, strict=True)
-        cuts = [gap.end() for gap, span in gaps if span.is_argument][:-1]
-        texts = [again.text[start:end].strip() for start, end in pairwise([0, *cuts, len(again.text)])]
-        return [part for clause in (self._in_parts(again, texts) if cuts else [again]) for part in self._cut(clause)]
+        texts = _by_argument(again)
+        return [
+            part for clause in (self._in_parts(again, texts) if texts[1:] else [again]) for part in self._cut(clause)
+        ]
 
     def _keeps_numbers(self, segment: Segment, translation: str) -> bool:
         """The model may word a small number or a date as it likes, but may not lose it."""
@@ -163,6 +162,14 @@ class Segmenter:
     def _is_unknown(self, word: str) -> bool:
         """Whether the vocabulary can only spell the word out, so that the model would garble it."""
         return min(self._measure([word, word.lower()])) >= max(3, len(word) * 0.55)
+
+
+def _by_argument(segment: Segment) -> list[str]:
+    """Each argument with the words before it: stiff, but a program then says what is true. %d/%d stays whole."""
+    text = segment.text
+    gaps = [gap for gap, span in zip(_GAP_AND_MARKS.finditer(text), segment.spans, strict=True) if span.is_argument]
+    cuts = [gap.end() for gap, following in pairwise(gaps) if LETTER.search(text, gap.end(), following.start())]
+    return [text[start:end].strip() for start, end in pairwise([0, *cuts, len(text)])]
 
 
 def _peel_marks(text: str, spans: list[Span]) -> Segment:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from contextlib import nullcontext
+from contextlib import closing
 from functools import cache, partial
 
 import torch
@@ -12,11 +12,10 @@ from nmtx.data.corpus import Corpus
 from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
 from nmtx.data.packing import packed
-from nmtx.data.stream import POOLS_AHEAD, BatchStream, Pools
+from nmtx.data.stream import BatchStream, Pools
 from nmtx.decode import onnx_cache
 from nmtx.finding import open_model
 from nmtx.model.transformer import Transformer
-from nmtx.parallel import workers
 from nmtx.store import StoredModel
 from nmtx.train.hardware import Hardware
 from nmtx.train.initialize import initialize
@@ -54,8 +53,8 @@ def fit(
         model = Transformer(plan.network, plan.recipe.dropout)
         initialize(model, corpus, lexicon())
     stepper = Stepper(model, plan.recipe, hardware, settings.seed)
-    closing = hardware.share(closing_seconds(plan, corpus.manifest, hardware.power()))
-    schedule = Schedule(plan, corpus.manifest.epoch_tokens, closing)
+    kept_back = hardware.share(closing_seconds(plan, corpus.manifest, hardware.power()))
+    schedule = Schedule(plan, corpus.manifest.epoch_tokens, kept_back)
     validator = Validator(corpus, opened.description, plan.valid_pairs, stepper.threads)
     loop = Loop(model, stepper, schedule, validator, folder, hardware, reporter, started)
     progress = loop.progress
@@ -65,7 +64,7 @@ def fit(
         folder.rewind_log(progress.step if progress.step else -1)
     if progress.step:
         reporter.note(f"Resuming at step {progress.step:,}, after {duration(progress.seconds)}.")
-    elif (spent := time.monotonic() - started) + closing > (plan.budget.seconds or math.inf) * 0.8:
+    elif (spent := time.monotonic() - started) + kept_back > (plan.budget.seconds or math.inf) * 0.8:
         reporter.note(
             f"warning: starting took {duration(spent)}, which leaves almost nothing of the time for training. "
             "Give more, or run `nmtx prep` first."
@@ -76,8 +75,8 @@ def fit(
 
     tokens = plan.recipe.batch_tokens // plan.recipe.micro_batches
     pools = Pools(corpus, lessons, tokens, settings.seed, packed if hardware.packs else by_length)
-    with workers(POOLS_AHEAD) if hardware.packs else nullcontext() as helpers:
-        finished = loop.run(BatchStream(pools, progress.position, helpers))
+    with closing(BatchStream(pools, progress.position, helped=hardware.packs)) as batches:
+        finished = loop.run(batches)
     if not finished:
         loop.log("interrupt")
         reporter.note(f"Stopped at step {progress.step:,}. {folder.path} is usable; the same command resumes.")

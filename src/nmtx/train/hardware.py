@@ -67,6 +67,15 @@ class Hardware:
             distributed.broadcast_object_list(box, src=0, group=self._control)
         return box[0]
 
+    def copy_from_leader(self, tensor: torch.Tensor) -> None:
+        if self.processes > 1:
+            distributed.broadcast(tensor, src=0)
+
+    def add_up(self, tensor: torch.Tensor) -> None:
+        """Replace it with its sum over the processes."""
+        if self.processes > 1:
+            distributed.all_reduce(tensor)
+
     def largest(self, *values: float) -> list[float]:
         """Each value's maximum over the processes."""
         if self.processes == 1:

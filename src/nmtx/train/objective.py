@@ -1,4 +1,4 @@
-"""A batch's loss as a module's output, which is how DDP must see it."""
+"""A batch's loss, as a module, so that it can also run on bfloat16 copies of the weights."""
 
 import math
 from itertools import chain
@@ -23,6 +23,11 @@ class Objective(nn.Module):
         states = self._packed(source, target, *positions) if positions else self.model.states(source, target[:, :-1])
         return smoothed_cross_entropy(states, self.model.output, target[:, 1:], self.smoothing)
 
+    def in_bfloat16(self, *tables: Tensor) -> Tensor:
+        """Gradients still reach the float32 weights. Autocast would widen again at every norm, which is slower."""
+        tensors = chain(self.named_parameters(), self.named_buffers())
+        return torch.func.functional_call(self, {name: each.bfloat16() for name, each in tensors}, tables)
+
     def _packed(self, source: Tensor, target: Tensor, source_positions: Tensor, target_positions: Tensor) -> Tensor:
         """As `Transformer.states`, with masks that keep the pairs of a row apart."""
         # [B, 1, positions]: which pair of its row a token belongs to. Each piece of padding counts as one more.
@@ -45,18 +50,3 @@ class Objective(nn.Module):
 def _same(queries: Tensor, keys: Tensor) -> Tensor:
     """[B, 1, T] and [B, 1, S] -> [B, 1, T, S]"""
     return queries[..., None] == keys[:, :, None]
-
-
-class InBfloat16(nn.Module):
-    """Runs a module on bfloat16 copies of its weights, whose gradients go back to the float32 originals.
-
-    Autocast would go back to float32 at every norm, and a small model's time goes to moving memory.
-    """
-
-    def __init__(self, module: nn.Module) -> None:
-        super().__init__()
-        self.module = module
-
-    def forward(self, *inputs: Tensor) -> Tensor:
-        tensors = chain(self.module.named_parameters(), self.module.named_buffers())
-        return torch.func.functional_call(self.module, {name: each.bfloat16() for name, each in tensors}, inputs)

@@ -14,10 +14,11 @@ class _Recording(NamedTuple):
 
 
 class Replayed:
-    """Calls `work` once for each shape of input, and from then on replays the kernels that it launched."""
+    """Records the kernels that `work` launches for each shape of input, and from then on replays them."""
 
-    def __init__(self, work: Callable[..., Tensor]) -> None:
-        self._work = work
+    def __init__(self, work: Callable[..., Tensor], spare_bytes: int) -> None:
+        """Recordings keep their memory. One that would leave less than `spare_bytes` runs out of memory instead."""
+        self._work, self._spare_bytes = work, spare_bytes
         self._recordings: dict[tuple[torch.Size, ...], _Recording] = {}
         self._stream = torch.cuda.Stream()
         self._pool = torch.cuda.graph_pool_handle()  # One graph runs at a time, so they can share memory.
@@ -25,16 +26,29 @@ class Replayed:
     def __call__(self, *inputs: Tensor) -> Tensor:
         shapes = tuple(each.shape for each in inputs)
         if not (recording := self._recordings.get(shapes)):
-            # Libraries set themselves up on a stream's first use, which cannot be recorded.
-            self._stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(self._stream):
-                result = self._work(*inputs)
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, self._pool, self._stream):  # Waits for the GPU first, and runs nothing.
-                output = self._work(*inputs)
-            self._recordings[shapes] = _Recording(graph, inputs, output)
+            result = self._run(inputs)
+            self._recordings[shapes] = self._record(inputs)
             return result
         for recorded, given in zip(recording.inputs, inputs, strict=True):
             recorded.copy_(given)
         recording.graph.replay()
         return recording.output.clone()
+
+    def _run(self, inputs: Sequence[Tensor]) -> Tensor:
+        """Libraries set themselves up on a stream's first use, which cannot be recorded."""
+        torch.cuda.synchronize()
+        try:
+            with torch.cuda.stream(self._stream):
+                return self._work(*inputs)
+        finally:
+            torch.cuda.synchronize()
+
+    def _record(self, inputs: Sequence[Tensor]) -> _Recording:
+        """This runs nothing."""
+        torch.cuda.empty_cache()
+        _spare = torch.empty(self._spare_bytes, dtype=torch.uint8, device="cuda")
+        graph = torch.cuda.CUDAGraph()
+        # By default, a call from any other thread, such as NCCL's watchdog, would spoil the recording.
+        with torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"):
+            output = self._work(*inputs)
+        return _Recording(graph, inputs, output)

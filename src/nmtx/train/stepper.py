@@ -2,41 +2,39 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from nmtx.data.batches import Batch
 from nmtx.errors import NmtxError
 from nmtx.model.transformer import Transformer
 from nmtx.train.dropout import MaskSupply
 from nmtx.train.hardware import Hardware
-from nmtx.train.objective import InBfloat16, Objective
+from nmtx.train.objective import Objective
 from nmtx.train.optimizer import Optimizer
 from nmtx.train.plan import Recipe
 from nmtx.train.replay import Replayed
 
 T = TypeVar("T")
+_VALIDATION_BYTES = 1 << 29
 
 
 class Stepper:
     def __init__(self, model: Transformer, recipe: Recipe, hardware: Hardware, seed: int) -> None:
         self._hardware, self._seed = hardware, seed
         self.optimizer = Optimizer(model.to(hardware.device), recipe)
+        hardware.copy_from_leader(self.optimizer.weights)
         self._masks = MaskSupply(recipe.dropout, seed)
-        self._objective: nn.Module = Objective(model, recipe.label_smoothing)
+        objective = Objective(model, recipe.label_smoothing)
+        self._loss = objective.in_bfloat16 if hardware.bfloat16 else objective
         self._splits = 1  # Of each micro-batch. Doubles when the device runs out of memory.
         self.threads = ThreadPoolExecutor(2) if hardware.side_by_side(recipe.micro_batches) == 2 else None
         if hardware.device.type == "cpu":
             self._masks.install(model)
-        if hardware.bfloat16:
-            self._objective = InBfloat16(self._objective)
-        if hardware.processes > 1:
-            self._objective = nn.parallel.DistributedDataParallel(self._objective, broadcast_buffers=False)
         self._learn = self._learner()
 
     def update(self, batches: Sequence[Batch], step: int, rate: float) -> Tensor:
@@ -51,46 +49,35 @@ class Stepper:
             self.optimizer.gradients.zero_()
             if self._splits >= 2 * max(len(batch.source) for batch in batches):
                 raise NmtxError("the device has too little memory for this model.", "choose a smaller `--preset`.")
+        # One exchange of the flat buffer. DDP's hooks would rule out replaying the step, and going back after an error.
+        self._hardware.add_up(self.optimizer.gradients)
         self.optimizer.step(step, rate, self._run_all)
         return loss
 
     def _accumulate(self, batches: Sequence[Batch], step: int) -> Tensor:
         hardware = self._hardware
-        scale = hardware.processes / sum(batch.tokens for batch in batches)  # DDP takes the mean.
+        scale = 1 / sum(batch.tokens for batch in batches)
         own = list(enumerate(batches))[hardware.rank :: hardware.processes]
-        parts = [(part, index) for index, batch in own for part in batch.split(self._splits)]
         jobs = [
-            partial(self._backward, part, scale, f"{self._seed} {step} {index}", last=number == len(parts))
-            for number, (part, index) in enumerate(parts, start=1)
+            partial(self._backward, part, scale, f"{self._seed} {step} {index}")
+            for index, batch in own
+            for part in batch.split(self._splits)
         ]
         losses = self._run_all(jobs) if len(jobs) == 2 else [job() for job in jobs]
-        return torch.stack(losses).sum()
+        return torch.stack(losses).sum() * hardware.processes
 
-    def _backward(self, batch: Batch, scale: float, seed: str, last: bool) -> Tensor:
-        device = self._hardware.device
+    def _backward(self, batch: Batch, scale: float, seed: str) -> Tensor:
         # Dropout depends on the step alone, so a checkpoint needs no random state.
         dice = self._masks.seed_thread(seed)
-        if device.type != "cpu":
+        if self._hardware.device.type != "cpu":
             torch.manual_seed(dice.getrandbits(63))
-        ddp = self._objective if isinstance(self._objective, nn.parallel.DistributedDataParallel) else None
-        with ddp.no_sync() if ddp and not last else nullcontext():
-            return self._learn(*map(self._upload, [np.array(scale, np.float32), *batch.tables]))
+        return self._learn(*map(self._upload, [np.array(scale, np.float32), *batch.tables]))
 
     def _learner(self) -> Callable[..., Tensor]:
-        # DDP's exchange of gradients is left unrecorded, since it happens for some micro-batches only.
-        replays = self._hardware.device.type == "cuda" and self._hardware.processes == 1
-        return Replayed(self._add_gradient) if replays else self._add_gradient
-
-    def _add_gradient(self, scale: Tensor, *tables: Tensor) -> Tensor:
-        loss = self._objective(*tables) * scale
-        try:
-            loss.backward()
-        except torch.OutOfMemoryError:
-            if getattr(self._objective, "require_backward_grad_sync", False):
-                # The others have begun to exchange gradients, so we cannot go back alone.
-                raise NmtxError("the GPU ran out of memory.", "raise `recipe.micro_batches`.") from None
-            raise
-        return loss.detach()
+        learn = partial(_add_gradient, self._loss)
+        if self._hardware.device.type != "cuda":
+            return learn
+        return Replayed(learn, spare_bytes=2 * self.optimizer.weights.nbytes + _VALIDATION_BYTES)  # Twice for Muon.
 
     def _upload(self, table: np.ndarray) -> Tensor:
         tensor, device = torch.from_numpy(table), self._hardware.device
@@ -98,3 +85,9 @@ class Stepper:
 
     def _run_all(self, jobs: Iterable[Callable[[], T]]) -> list[T]:
         return list((self.threads.map if self.threads else map)(lambda job: job(), jobs))
+
+
+def _add_gradient(loss_of: Callable[..., Tensor], scale: Tensor, *tables: Tensor) -> Tensor:
+    loss = loss_of(*tables) * scale
+    loss.backward()
+    return loss.detach()
