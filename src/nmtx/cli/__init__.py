@@ -3,7 +3,9 @@
 Commands import the library inside their functions, so that each pays only for what it uses.
 """
 
+import atexit
 import errno
+import gc
 import logging
 import os
 import re
@@ -49,6 +51,7 @@ def _options(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy multiplies no large matrices for us.
+    atexit.register(gc.freeze)  # Python's last collection would be a tenth of a short command's time.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     log = logging.getLogger("nmtx")
