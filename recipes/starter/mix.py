@@ -38,7 +38,7 @@ _HELD_OUT = {
     "storybooks": 30,
     "gnome-help": 20,
 }
-_SWAPS = 600_000
+_SWAPS = 200_000
 _NOT_FRAMES = ("python-docs", "massive")  # Their tone would be copied into every swap.
 _SHOWPIECE = "爱编程"  # The README's first command must show learning, so no swap may spell it by chance.
 
