@@ -1,6 +1,7 @@
 """CUDA graphs. Launching a step's thousand small kernels from Python takes far longer than running them."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -13,6 +14,17 @@ class _Recording(NamedTuple):
     output: Tensor
 
 
+@cache
+def _recording_stream() -> torch.cuda.Stream:
+    """cuBLAS keeps a workspace for each stream and thread. Taken later, it could pin a far larger block of memory."""
+    stream = torch.cuda.Stream()
+    torch.cuda.empty_cache()
+    with torch.cuda.stream(stream):
+        square = torch.ones(64, 64, device="cuda", requires_grad=True)
+        torch.nn.functional.linear(square, square, square[0]).sum().backward()
+    return stream
+
+
 class Replayed:
     """Records the kernels that `work` launches for each shape of input, and from then on replays them."""
 
@@ -20,7 +32,7 @@ class Replayed:
         """Recordings keep their memory. One that would leave less than `spare_bytes` runs out of memory instead."""
         self._work, self._spare_bytes = work, spare_bytes
         self._recordings: dict[tuple[torch.Size, ...], _Recording] = {}
-        self._stream = torch.cuda.Stream()
+        self._stream = _recording_stream()
         self._pool = torch.cuda.graph_pool_handle()  # One graph runs at a time, so they can share memory.
 
     def __call__(self, *inputs: Tensor) -> Tensor:
