@@ -73,3 +73,8 @@ def test_arguments_keep_their_roles_where_english_would_swap_them():
     assert nameless.index("%s") < nameless.index("bought") < nameless.index("%d")
     quoted = translator.translate(["我在“%s”买了%d/%d。"])[0]
     assert "%d/%d" in quoted and quoted.index("%s") < quoted.index("bought") and quoted.count('"') % 2 == 0
+
+
+@pytest.mark.parametrize("form", ["%02d:%02d", "%d-%d-%d", "{}/{}", "%s.%s"])
+def test_arguments_joined_by_a_mark_stay_whole(form):
+    assert f" {form}" in Translator("starter").translate([f"现在的时间是{form}。"])[0]
