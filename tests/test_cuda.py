@@ -9,9 +9,9 @@ import time
 import numpy as np
 import pytest
 import torch
-from conftest import EXAMPLES, NMTX, example, nmtx, random_network, settings_for, write
+from conftest import NMTX, example, nmtx, random_network, settings_for, write
 from test_packing import random_pairs
-from test_train import at_step, plan_of, weights
+from test_train import FILES, at_step, plan_of, weights
 
 from nmtx import Translator
 from nmtx.data.packing import packed
@@ -26,7 +26,6 @@ from nmtx.train.stepper import Stepper
 from nmtx.train.trainer import train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU and NMTX_TEST_CUDA=1")
-FILES = EXAMPLES / "train.zh", EXAMPLES / "train.en"
 
 
 def stepper_on(device, dropout=0.0, **form):

@@ -44,6 +44,7 @@ class _FusedLoss(torch.autograd.Function):
             logits = F.linear(states[chunk], wide, wide_bias)  # [rows, V]
             logits[:, pieces:] = -torch.inf
             errors = logits.softmax(dim=1)
+            del logits  # Or it would still be held while the next chunk's are made.
             likelihood = errors.gather(1, right)
             surprise[chunk] = -likelihood.to(surprise).clamp_min(1e-30).log()
             errors.scatter_(1, right, likelihood - (1 - smoothing))

@@ -73,11 +73,11 @@ class Segmenter:
     def stricter(self, segment: Segment, translation: str) -> list[Segment]:
         """What to translate instead of a segment that its translation did not keep."""
         again = self._with_lost_numbers_masked(segment, translation)
-        self._encode([again])
         texts = _by_argument(again)
-        return [
-            part for clause in (self._in_parts(again, texts) if texts[1:] else [again]) for part in self._cut(clause)
-        ]
+        if len(texts) > 1:
+            return [part for clause in self._in_parts(again, texts) for part in self._cut(clause)]
+        self._encode([again])
+        return self._cut(again)
 
     def _keeps_numbers(self, segment: Segment, translation: str) -> bool:
         """The model may word a small number or a date as it likes, but may not lose it."""

@@ -41,6 +41,10 @@ class Power(NamedTuple):
     processes: int = 1
     gpu_memory: int = 0  # Bytes on each card.
 
+    def tokens_per_second(self, network: ModelConfig) -> float:
+        """A weight costs a token two operations forward, and four backward."""
+        return self.flops / (6 * network.multiplications)
+
 
 class Recipe(Strict):
     optimizer: Literal["muon", "adam"]  # "adam" is the paper's, with its warm-up schedule.
@@ -96,7 +100,7 @@ def make_plan(settings: Settings, corpus: Corpus, power: Power, inherited: Model
     valid_pairs = min(manifest.valid_pairs, max(50, round(affordable / 3)))
     validations = min(max(round(affordable / valid_pairs), 2), 40)
     if power.gpu_memory:  # There a validation and its checkpoint take about a second, however few the pairs.
-        seconds = work.tokens(network) * 6 * network.multiplications / power.flops
+        seconds = work.tokens(network) / power.tokens_per_second(network)
         validations = min(validations, max(8, round(seconds / 30)))
     return Plan(
         network=network,
@@ -110,9 +114,8 @@ def make_plan(settings: Settings, corpus: Corpus, power: Power, inherited: Model
 
 def closing_seconds(plan: Plan, manifest: Manifest, power: Power) -> float:
     """What the last validation, saving and building the int8 graphs will take."""
-    weights = plan.network.multiplications
-    validation = 2 * plan.valid_pairs * manifest.tokens / manifest.pairs * 6 * weights / power.flops
-    return 1.5 + 1.5e-7 * weights + validation
+    validation = 2 * plan.valid_pairs * manifest.tokens / manifest.pairs / power.tokens_per_second(plan.network)
+    return 1.5 + 1.5e-7 * plan.network.multiplications + validation
 
 
 class _Work(NamedTuple):
@@ -129,7 +132,7 @@ class _Work(NamedTuple):
         """Target tokens that this network would get through."""
         bounds = [self.budget.epochs * self.manifest.epoch_tokens] if self.budget.epochs else []
         if self.budget.seconds:
-            bounds.append(max(self.budget.seconds - 6, 1) * self.power.flops / (6 * network.multiplications))
+            bounds.append(max(self.budget.seconds - 6, 1) * self.power.tokens_per_second(network))
         if self.budget.steps:
             bounds.append(self.budget.steps * (self.settings.recipe.batch_tokens or 2048))
         return min(bounds)
