@@ -22,11 +22,10 @@ import sentencepiece
 from common import NMTX, read, show
 
 from nmtx import Translator
-from nmtx.decode.pipeline import Pipeline
-from nmtx.interop.ctranslate2 import export_model
-from nmtx.machine import usable_cores
-from nmtx.store import StoredModel
-from nmtx.text.placeholders import fill
+from nmtx.store.ctranslate2 import export_model
+from nmtx.store.model_folder import StoredModel
+from nmtx.system.cpu import usable_cores
+from nmtx.translate.segments import Segmenter
 
 
 class Peer:
@@ -59,10 +58,10 @@ class Contest:
 
     def sentences(self, lines: list[str]) -> list[str]:
         """Distinct lines that nmtx does not split further."""
-        segmenter = Pipeline(self.stored.description, self.stored.vocabularies, None).segmenter
-        segments = (segment for line in segmenter.split(lines) for segment in line if segment.ids)
-        texts = list(dict.fromkeys(fill(each.text, [span.source for span in each.spans]) for each in segments))
-        return [text for text, split in zip(texts, segmenter.split(texts), strict=True) if len(split) == 1]
+        segmenter = Segmenter(self.stored.description, self.stored.vocabularies, None)
+        segments = (segment for line in segmenter.split(list(zip(lines))) for segment in line if segment.ids)
+        texts = list(dict.fromkeys(each.masked.as_typed() for each in segments))
+        return [text for text, split in zip(texts, segmenter.split(list(zip(texts))), strict=True) if len(split) == 1]
 
     def file(self, work: str, lines: list[str], beam: int, per_token: bool = False) -> None:
         options = {
@@ -114,7 +113,7 @@ class Contest:
 
     def quality(self, source: list[str], reference: list[str]) -> None:
         exact = Translator(self.stored.folder, engine="torch")
-        normal = list(map(self.stored.description.languages.source, source))
+        normal = list(map(self.stored.family.normalizer(self.stored.description.languages.source), source))
         together = self.ours.translate(source)
         outputs = {
             "int8": together,

@@ -16,11 +16,12 @@ import sacrebleu
 from common import read, show
 
 from nmtx import Translator
-from nmtx.data import lessons
-from nmtx.text.masking import Masked, SpanFinder
-from nmtx.text.segments import Segmenter
-from nmtx.train.settings import Settings
-from nmtx.train.trainer import train
+from nmtx.data import augmentation
+from nmtx.protect.finder import SpanFinder
+from nmtx.protect.spans import Masked
+from nmtx.training.run import train
+from nmtx.training.settings import Settings
+from nmtx.translate.segments import Segmenter
 
 PATTERNS = [
     "我有{number}本书。",
@@ -86,10 +87,10 @@ def unprotected():
     """No placeholders are taught, and no spans are found."""
 
     def only_normalize(finder, line, all_numbers=False):
-        return Masked(finder._normalize(line), [])
+        return Masked(finder._normalize("".join(line)))
 
     with (
-        patch.object(lessons, "SHARE", 0),
+        patch.object(augmentation, "SHARE", 0),
         patch.object(SpanFinder, "mask", only_normalize),
         patch.object(Segmenter, "keeps", lambda *_: True),
     ):

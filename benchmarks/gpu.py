@@ -15,17 +15,17 @@ from common import NMTX, read, show, timed, write
 from gpu_peers import Generate, PlainLoop
 
 from nmtx import Translator
+from nmtx.data.augmentation import Augmentation
 from nmtx.data.corpus import Corpus
-from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
 from nmtx.data.packing import packed
 from nmtx.data.stream import BatchStream, Pools, Position
 from nmtx.model.transformer import Transformer
-from nmtx.store import StoredModel
-from nmtx.train.hardware import claim_hardware
-from nmtx.train.plan import make_plan
-from nmtx.train.settings import Settings
-from nmtx.train.stepper import Stepper
+from nmtx.store.model_folder import StoredModel
+from nmtx.training.hardware import claim_hardware
+from nmtx.training.plan import make_plan
+from nmtx.training.settings import Settings
+from nmtx.training.step.stepper import Stepper
 
 # The paper's warm-up and batch would need far longer to give sentences of the right length.
 QUICK_BASE = "recipe: {batch_tokens: 8192, warmup_steps: 400, adam_rate: 0.0007, dropout: 0.2}"
@@ -40,8 +40,8 @@ def training(preset: str, batch: int, corpus: Corpus) -> None:
         )
     recipe = plan.recipe
     stepper = Stepper(Transformer(plan.network, recipe.dropout), recipe, hardware, seed=1)
-    lessons = Lessons(Lexicon.learn(corpus), corpus.vocabularies, recipe.subword_dropout)
-    pools = Pools(corpus, lessons, recipe.batch_tokens // recipe.micro_batches, 1, packed)
+    augmentation = Augmentation(Lexicon.learn(corpus), corpus.vocabularies, recipe.subword_dropout)
+    pools = Pools(corpus, augmentation, recipe.batch_tokens // recipe.micro_batches, 1, packed)
     stream = BatchStream(pools, Position(), helped=True)
     plain = PlainLoop(plan.network, recipe.dropout)
     ready = BatchStream(Pools(corpus, None, recipe.batch_tokens, 1), Position()).take(20)

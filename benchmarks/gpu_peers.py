@@ -5,12 +5,12 @@ from torch import nn
 from torch.nn import functional as F
 
 from nmtx import limits
-from nmtx.arrays import padded
 from nmtx.data.batches import Batch
-from nmtx.interop.marian import LAYER_PARTS
 from nmtx.model.config import ModelConfig
 from nmtx.model.transformer import Embedding
-from nmtx.store import StoredModel
+from nmtx.store.marian import LAYER_PARTS
+from nmtx.store.model_folder import StoredModel
+from nmtx.system.arrays import padded
 from nmtx.text.tokens import END, PAD, START
 
 
@@ -71,7 +71,7 @@ class Generate:
         for side in ("encoder", "decoder"):
             theirs = getattr(model.model, side)
             theirs.embed_tokens.weight.data = model.lm_head.weight.data = ours.output.weight.data
-            theirs.embed_positions.weight.data = ours.source_embedding.positions
+            theirs.embed_positions.weight.data = ours.source_embedding.position_encodings
             for layer, our_layer in zip(theirs.layers, getattr(ours, side), strict=True):
                 for name, module in layer.named_modules():
                     if name in LAYER_PARTS:

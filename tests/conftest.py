@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, settings
 from nmtx import Translator
 from nmtx.model.config import ModelConfig
 from nmtx.model.transformer import Transformer
-from nmtx.train.settings import Settings
-from nmtx.train.trainer import train
+from nmtx.training.run import train
+from nmtx.training.settings import Settings
 
 settings.register_profile("nmtx", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("nmtx")

@@ -15,15 +15,15 @@ from test_train import FILES, at_step, plan_of, weights
 
 from nmtx import Translator
 from nmtx.data.packing import packed
-from nmtx.decode import translator as translating
-from nmtx.decode.rules import Rules
+from nmtx.decode.constraints import Constraints
 from nmtx.decode.search import Search
 from nmtx.decode.torch_engine import TorchEngine
 from nmtx.text.tokens import END, FIRST_ORDINARY
-from nmtx.train.hardware import Hardware
-from nmtx.train.plan import Recipe
-from nmtx.train.stepper import Stepper
-from nmtx.train.trainer import train
+from nmtx.training.hardware import Hardware
+from nmtx.training.plan import Recipe
+from nmtx.training.run import train
+from nmtx.training.step.stepper import Stepper
+from nmtx.translate import engine_choice
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU and NMTX_TEST_CUDA=1")
 
@@ -134,16 +134,16 @@ def test_half_precision_agrees_with_the_cpu(beam):
 def test_the_largest_batch_fits_the_kernels():
     engine = TorchEngine.on(torch.device("cuda"), random_network(target_vocabulary=FIRST_ORDINARY + 40))
     sources = [[END]] * engine.batch_tokens
-    found = Search(beam=4).run(engine, sources, [Rules(source, 3) for source in sources])
+    found = Search(beam=4).run(engine, sources, [Constraints(source, 3) for source in sources])
     assert len({tuple(each[0].tokens) for each in found}) == 1
 
 
 def test_a_large_input_moves_to_the_gpu(monkeypatch):
-    monkeypatch.setattr(translating, "_WORK_WORTH_A_GPU", 1e6)
-    translator, lines = Translator("starter"), ["我喜欢猫。"] * 100
+    monkeypatch.setattr(engine_choice, "_WORK_WORTH_A_GPU", 1e6)
+    translator, lines = Translator("starter"), ["我喜欢猫。"] * 200
     alone = translator.translate(lines[:1])
-    assert not hasattr(translator._engine, "model")
-    assert translator.translate(lines) == alone * 100 and translator._engine.model.output.weight.is_cuda
+    assert not hasattr(translator._engines._engine, "model")
+    assert translator.translate(lines) == alone * 200 and translator._engines._engine.model.output.weight.is_cuda
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="signals a process group")

@@ -1,3 +1,5 @@
+import re
+
 import polib
 import pysubs2
 import pytest
@@ -5,8 +7,9 @@ from conftest import nmtx, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmtx import NmtxError
-from nmtx.documents import Document
+from nmtx import NmtxError, Translator
+from nmtx.formats.documents import extract
+from nmtx.protect.spans import Span, as_string
 
 WORDS = {"她喜欢猫。": "She likes cats.", "他喜欢狗。": "He likes dogs."}
 
@@ -92,8 +95,14 @@ msgstr ""
 
 def rewritten(path, text, translate=lambda text: text):
     path.write_bytes(text.encode())
-    document = Document(path)
-    return document.translated(map(translate, document.texts))
+    document = extract(path, ("zh", "en"))
+    return document.rebuild({each: with_spans_of(each, translate(as_string(each))) for each in document.texts()})
+
+
+def with_spans_of(source, translation):
+    spans = {item.source: item for item in source if isinstance(item, Span)}
+    parts = re.split(f"({'|'.join(map(re.escape, spans))})", translation) if spans else [translation]
+    return tuple(spans.get(part, part) for part in parts)
 
 
 @pytest.mark.parametrize(("suffix", "text"), [("srt", SUBRIP), ("vtt", WEBVTT), ("ass", SUBSTATION)])
@@ -133,9 +142,7 @@ DIRECTIVES = ["%s", "%d%%", "%-5.2lf", "%H:%M", "%p", "{}", "%1", "%2$s", "%(n)d
 @given(st.lists(st.sampled_from(DIRECTIVES), min_size=1, max_size=9, unique=True))
 def test_directives_arrive_and_the_nameless_keep_their_order(translator, tmp_path_factory, directives):
     text = f'msgid "她喜欢{"和".join(directives)}的猫。"\nmsgstr ""\n'
-    (entry,) = polib.pofile(
-        rewritten(tmp_path_factory.getbasetemp() / "a.po", text, lambda t: translator.translate([t])[0])
-    )
+    (entry,) = polib.pofile(translator.translate_document(write(tmp_path_factory.getbasetemp() / "a.po", [text])))
     assert [entry.msgstr.count(each) for each in directives] == [1] * len(directives)
     nameless = [each for each in directives if each in DIRECTIVES[:6]]
     assert sorted(nameless, key=entry.msgstr.index) == nameless
@@ -167,7 +174,7 @@ def test_a_language_with_one_form_gets_the_plural(tmp_path):
         ("I would like\nto go home.", {"I would like to go home.": "我想回家去。"}, "我想回\n家去。"),
         (
             "<i>我今天\n想回家。</i>",
-            {"我今天 想回家。</nmtx0>": "I want to go home.</nmtx0>"},
+            {"我今天 想回家。</i>": "I want to go home.</i>"},
             "<i>I want to\ngo home.</i>",
         ),
         ("我饿了\n回家吧", {"我饿了": "I'm hungry", "回家吧": "Let's go"}, "I'm hungry\nLet's go"),
@@ -208,13 +215,9 @@ def test_a_damaged_document_gets_a_message(tmp_path, name, text, message):
 
 
 def test_arguments_that_the_model_swaps_keep_their_roles(tmp_path):
-    model = {
-        "{nmtx0}的{nmtx1}个文件": "{nmtx1} files of {nmtx0}",
-        "{nmtx0}": "{nmtx0}",
-        "的{nmtx1}个文件": "has {nmtx1} files",
-    }
-    text = '#, c-format\nmsgid "%s的%d个文件"\nmsgstr ""\n'
-    assert 'msgstr "%s has %d files"' in rewritten(tmp_path / "a.po", text, model.__getitem__)
+    path = write(tmp_path / "a.po", ["#, c-format", 'msgid "我在%s买了%d。"', 'msgstr ""'])
+    (entry,) = polib.pofile(Translator("starter").translate_document(path))
+    assert entry.msgstr.index("%s") < entry.msgstr.index("bought") < entry.msgstr.index("%d")
 
 
 def test_help_text_keeps_its_options_and_columns(translator, tmp_path):

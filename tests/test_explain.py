@@ -9,11 +9,11 @@ from playwright.sync_api import sync_playwright
 from rich.cells import cell_len
 
 from nmtx import NmtxError, Translator
-from nmtx.decode.choice import ModelChoice
 from nmtx.explain.explanation import explain
 from nmtx.explain.page import as_page
 from nmtx.explain.terminal import as_text
 from nmtx.explain.trace import trace
+from nmtx.store.lookup import choose_model
 from nmtx.text.tokens import START
 
 SOURCE, TARGET = [30, 31, 32, 33, 34], [START, 25, 26, 27]
@@ -46,7 +46,7 @@ def test_the_traced_numbers_chain_into_the_models_output(norm):
 
 @pytest.mark.parametrize("text", ["她喜欢猫。", "“他有3847本书吗？”她喜欢😀狗，" + "他喜欢猫，" * 9])
 def test_it_shows_the_translation_and_scores_of_the_torch_engine(model, text):
-    explained, translator = explain(ModelChoice(model), text), Translator(model, engine="torch")
+    explained, translator = explain(choose_model(model), text), Translator(model, engine="torch")
     ((expected,),) = translator.n_best([text], 1)
     means = [sum(step.log_probability for step in each.steps) / len(each.steps) for each in explained.passages]
     assert explained.translation == expected.text
@@ -60,7 +60,7 @@ def test_it_shows_the_translation_and_scores_of_the_torch_engine(model, text):
 
 
 def test_a_wrong_target_has_a_higher_loss_on_the_wrong_word(model):
-    training = explain(ModelChoice(model), "她喜欢猫。", "She likes dogs.").training
+    training = explain(choose_model(model), "她喜欢猫。", "She likes dogs.").training
     assert min(training.steps, key=lambda step: step.log_probability).written.text == "▁dogs"
     assert [step.read for step in training.steps[1:]] == [step.written for step in training.steps[:-1]]
 
@@ -68,7 +68,7 @@ def test_a_wrong_target_has_a_higher_loss_on_the_wrong_word(model):
 @pytest.mark.parametrize(("text", "message"), [("12345", "no words"), ("猫" * 2001, "limit"), ("鼗" * 200, "limit")])
 def test_what_cannot_be_explained_is_refused(model, text, message):
     with pytest.raises(NmtxError, match=message):
-        explain(ModelChoice(model), text)
+        explain(choose_model(model), text)
 
 
 def test_the_command_shows_a_heat_map_and_obeys_no_escape(model, tmp_path):
@@ -79,7 +79,7 @@ def test_the_command_shows_a_heat_map_and_obeys_no_escape(model, tmp_path):
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
 def test_the_page_in_a_browser(model, tmp_path):
-    explained = explain(ModelChoice(model), HOSTILE, target="<b>She</b> likes cats.")
+    explained = explain(choose_model(model), HOSTILE, target="<b>She</b> likes cats.")
     (tmp_path / "page.html").write_text(as_page(explained), encoding="utf-8")
     with sync_playwright() as playwright:
         page, events = playwright.chromium.launch(executable_path=CHROMIUM).new_page(), []

@@ -3,9 +3,9 @@ import pytest
 from conftest import EXAMPLES, SMALL, example, nmtx, settings_for
 
 from nmtx import NmtxError, Translator
-from nmtx.interop.ctranslate2 import export_model
-from nmtx.store import StoredModel
-from nmtx.train.trainer import train
+from nmtx.store.ctranslate2 import export_model
+from nmtx.store.model_folder import StoredModel
+from nmtx.training.run import train
 
 
 @pytest.fixture
@@ -28,9 +28,8 @@ def test_ctranslate2_gives_our_greedy_output(request, tmp_path, fixture):
     export_model(stored, tmp_path / "ct2")
     lines = [line for line in example("test.zh") if not any(map(str.isdigit, line))]
     source, target = stored.vocabularies.source, stored.vocabularies.target
-    rows = [
-        [source.pieces[n] for n in ids] for ids in source.encode(list(map(stored.description.languages.source, lines)))
-    ]
+    normalize = stored.family.normalizer(stored.description.languages.source)
+    rows = [[source.pieces[n] for n in ids] for ids in source.encode(list(map(normalize, lines)))]
     results = ctranslate2.Translator(str(tmp_path / "ct2"), compute_type="float32").translate_batch(rows, beam_size=1)
     theirs = target.decode([[target.pieces.index(piece) for piece in result.hypotheses[0]] for result in results])
     assert theirs == Translator(stored.folder, engine="torch").translate(lines, beam=1)
@@ -44,3 +43,18 @@ def test_export_says_what_stays_behind_and_replaces_only_when_told(model, tmp_pa
         export_model(StoredModel(model), tmp_path)
     with pytest.raises(NmtxError, match="did not write it"):
         export_model(StoredModel(model), model, overwrite=True)
+
+
+def test_an_export_to_share_holds_the_model_and_no_trace_of_its_run(model, translator, tmp_path):
+    assert nmtx("export", model, "--format", "nmtx", cwd=tmp_path).returncode == 0
+    folder = tmp_path / "model-nmtx"
+    assert sorted(path.name for path in folder.iterdir()) == [
+        "config.yaml",
+        "model.safetensors",
+        "source.spm",
+        "target.spm",
+    ]
+    assert not any(str(EXAMPLES).encode() in path.read_bytes() for path in folder.iterdir())
+    assert Translator(folder).translate(example("test.zh")) == translator.translate(example("test.zh"))
+    assert "--overwrite" in nmtx("export", model, "--format", "nmtx", cwd=tmp_path).stderr
+    assert "not an export" in nmtx("export", folder, "--format", "nmtx", "-o", model, "--overwrite").stderr

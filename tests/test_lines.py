@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtx import NmtxError, limits
-from nmtx.text import lines
-from nmtx.text.lines import read_lines
+from nmtx.formats import text_files
+from nmtx.formats.lines import read_lines
 
 TEXT = "你好。\n第二行\n"
 
@@ -33,7 +33,7 @@ def read(tmp_path, content, encoding="utf-8", name="text"):
 )
 @pytest.mark.parametrize("chunk", [1, 5, 1000])
 def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, monkeypatch, content, encoding, chunk):
-    monkeypatch.setattr(lines, "_CHUNK_BYTES", chunk)
+    monkeypatch.setattr(text_files, "_CHUNK_BYTES", chunk)
     assert read(tmp_path, content, encoding) == ["你好。", "第二行"]
 
 
@@ -69,10 +69,12 @@ def test_a_named_pipe_reads_as_plain(tmp_path):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a", "binary"),
         ("some text in UTF-16\n".encode("utf-16le"), "a", "UTF-16"),
         (gzip.compress(TEXT.encode())[:-9], "a.gz", "damaged"),
-        (b"plain", "a.gz", "not a gzip"),
+        (b"plain", "a.gz", "not a .gz"),
+        (b"plain text", "a.bz2", "not a .bz2"),
+        (b"plain text that is long", "a.xz", "not a .xz"),
         (b"ok\n" + b"x" * (limits.LINE_CHARACTERS + 1) + b"\n", "a", "line 2 is over the limit"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_bad_files_are_refused_with_place_and_cause(tmp_path, content, name, message):
     with pytest.raises(NmtxError, match=message):

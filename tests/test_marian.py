@@ -1,27 +1,31 @@
+import copy
 import http.server
 import json
 import os
 import shutil
 import threading
+from contextlib import nullcontext
 
 import ctranslate2
 import marian_models
 import pytest
+import safetensors.torch
 import torch
+import yaml
 from conftest import example, nmtx, settings_for, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmtx import NmtxError, Translator
-from nmtx.decode.choice import ModelChoice
 from nmtx.explain.explanation import explain
-from nmtx.finding import open_model
-from nmtx.interop.ctranslate2 import export_model
-from nmtx.text.bitext import Languages
-from nmtx.text.normalize import Normalizer
-from nmtx.text.published import PublishedSegmenter
+from nmtx.store import export
+from nmtx.store.ctranslate2 import export_model
+from nmtx.store.lookup import choose_model, open_model
+from nmtx.store.model_folder import StoredModel
+from nmtx.text.normalize import Language, Languages
 from nmtx.text.tokens import START
-from nmtx.train.trainer import train
+from nmtx.training.run import train
+from nmtx.translate.segments import Segmenter
 
 PLAIN = [line for line in example("test.zh") if not any(map(str.isdigit, line))]
 
@@ -55,13 +59,15 @@ def test_ids_and_logits_equal_those_of_transformers(tmp_path, form):
     network, (source_side, target_side) = stored.load(), stored.sides
     for source, target in [("她喜欢猫吗？", "Does she like cats?"), (">>ENG<< 臺灣 ﬁ ｘ２ a，\t“猫”", "Ｃats ▁ é")]:
         theirs = tokenizer([source], text_target=[target], return_tensors="pt")
-        (ids,) = stored.vocabularies.encode_source([stored.description.languages.source(source)])
+        (ids,) = stored.vocabularies.encode_source(
+            [stored.family.normalizer(stored.description.languages.source)(source)]
+        )
         (labels,) = stored.vocabularies.target.encode([target])
         assert source_side.rows[ids].tolist() == theirs["input_ids"][0].tolist()
         assert target_side.rows[labels].tolist() == theirs["labels"][0, :-1].tolist()
         ours = network(torch.tensor([ids]), torch.tensor([[START, *labels]]))
         expected = model(**theirs).logits[..., target_side.rows[target_side.writable]]
-        assert target_side.writable.sum() == 503
+        assert target_side.writable.sum() == 502
         torch.testing.assert_close(ours[..., target_side.writable], expected, atol=1e-4, rtol=0)
 
 
@@ -73,6 +79,67 @@ def test_greedy_output_is_that_of_transformers(marian):
     assert Translator(folder, engine="torch").translate(lines, beam=1) == expected
     int8 = Translator(folder, engine="onnx").translate(lines, beam=1)
     assert sum(ours == theirs for ours, theirs in zip(int8, expected, strict=True)) >= 0.9 * len(lines)
+
+
+def test_beam_search_and_its_scores_are_those_of_transformers(marian, tmp_path):
+    """With a likely <pad>, which greedy search would not show."""
+    folder, (_, model, tokenizer) = shutil.copytree(marian[0], tmp_path / "opus"), marian
+    model = copy.deepcopy(model)
+    model.final_logits_bias[0, tokenizer.pad_token_id] += 12
+    model.save_pretrained(folder)
+    options = {"bad_words_ids": [[tokenizer.pad_token_id]], "renormalize_logits": True, "max_length": 40}
+    batch = tokenizer(PLAIN, padding=True, return_tensors="pt")
+    theirs = model.generate(**batch, num_beams=4, output_scores=True, return_dict_in_generate=True, **options)
+    ours = [choices[0] for choices in Translator(folder, engine="torch").n_best(PLAIN, 1)]
+    assert [each.text for each in ours] == tokenizer.batch_decode(theirs.sequences, skip_special_tokens=True)
+    assert [each.score for each in ours] == pytest.approx(theirs.sequences_scores.tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_a_stale_output_layer_is_ignored_unless_it_is_untied(marian, tmp_path, tied):
+    folder = shutil.copytree(marian[0], tmp_path / "opus")
+    weights = safetensors.torch.load_file(marian[0] / "model.safetensors") | {"lm_head.weight": torch.ones(503, 64)}
+    safetensors.torch.save_file(weights, folder / "model.safetensors")
+    config = json.loads((folder / "config.json").read_text()) | {"tie_word_embeddings": tied}
+    (folder / "config.json").write_text(json.dumps(config))
+    with nullcontext() if tied else pytest.raises(NmtxError, match="output layer"):
+        assert Translator(folder, engine="torch").translate(["她喜欢猫。"]) == ["She likes cats."]
+
+
+def test_the_chosen_target_is_the_language_that_a_catalogue_must_have(marian, tmp_path):
+    folder = shutil.copytree(marian[0], tmp_path / "opus")
+    (folder / "vocab.json").write_text((folder / "vocab.json").read_text().replace(">>ENG<<", ">>fra<<"))
+    translator = Translator(folder, to="fra", engine="torch")
+    assert translator.languages == ("zh", "fr")
+    with pytest.raises(NmtxError, match="a catalogue for de"):
+        translator.translate_document(write(tmp_path / "a.po", ['msgid ""', 'msgstr "Language: de\\n"']))
+
+
+def test_two_arguments_that_are_spelt_alike_keep_their_roles(marian):
+    stored = open_model(marian[0])
+    segmenter = Segmenter(stored.description, stored.vocabularies, None)
+    ((segment,),) = segmenter.split([("%s喜欢%s。",)])
+    first, second = segment.phrases
+    assert segmenter.keeps(segment, f"{first} likes {second}.")
+    assert not segmenter.keeps(segment, swapped := f"{second} is liked by {first}.")
+    assert [len(part.masked.spans) for part in segmenter.stricter(segment, swapped)] == [1, 1]
+
+
+def test_a_documents_tags_come_back_from_a_published_model(translators, tmp_path):
+    path = write(tmp_path / "a.vtt", ["WEBVTT", "", "00:01.000 --> 00:02.000", "她喜欢<b>猫</b>。"])
+    translated = translators[1].translate_document(path)
+    assert translated.index("<b>") < translated.index("</b>") and "&lt;" not in translated
+
+
+def test_a_fine_tuned_model_of_format_1_keeps_its_family(marian, tmp_path):
+    export.export_model(open_model(marian[0]), tmp_path)
+    values = yaml.safe_load((tmp_path / "config.yaml").read_text()) | {"format": 1}
+    del values["family"]
+    for side in values["languages"].values():
+        side["as_typed"] = True
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(values))
+    assert StoredModel(tmp_path).family.name == "marian"
+    assert Translator(tmp_path, engine="torch").translate(["她喜欢猫。"]) == ["She likes cats."]
 
 
 def test_a_language_tag_holds_for_every_sentence_of_its_line(marian, translators):
@@ -111,11 +178,11 @@ def test_terms_and_spans_land_in_their_place(translators):
     ],
 )
 def test_a_first_translation_stands_if_each_span_has_its_value(marian, languages, source, translation, kept):
-    first, second = (Normalizer(language=code, as_typed=True, fold_width=True) for code in languages.split("-"))
-    segmenter = PublishedSegmenter(
-        Languages(source=first, target=second), open_model(marian[0]).vocabularies, 250, None, ""
-    )
-    ((segment,),) = segmenter.split([source])
+    first, second = (Language(language=code, fold_width=True) for code in languages.split("-"))
+    stored = open_model(marian[0])
+    description = stored.description.model_copy(update={"languages": Languages(source=first, target=second)})
+    segmenter = Segmenter(description, stored.vocabularies, None)
+    ((segment,),) = segmenter.split([(source,)])
     assert segmenter.keeps(segment, translation) == kept
 
 
@@ -150,7 +217,7 @@ def test_it_can_be_exported_and_explained(marian, tmp_path):
     results = ctranslate2.Translator(str(tmp_path), compute_type="float32").translate_batch(rows, beam_size=1)
     found = stored.vocabularies.target.decode([stored.vocabularies.target.ids(each.hypotheses[0]) for each in results])
     assert found == their_greedy(model, tokenizer, PLAIN)
-    assert explain(ModelChoice(folder), "她喜欢猫。", "She likes cats.").translation == "She likes cats."
+    assert explain(choose_model(folder), "她喜欢猫。", "She likes cats.").translation == "She likes cats."
 
 
 class Trap:
@@ -185,20 +252,21 @@ def test_a_damaged_folder_gets_a_message(marian, tmp_path, name, content):
 
 @pytest.fixture
 def hub(marian, tmp_path):
-    """A stand-in for the hub on this machine, with the paths that it was asked for."""
+    """A mock of the hub on this machine, with the requests that it got."""
     files = {
         f"/team/opus/{path.name}": path.read_bytes() for path in marian[0].iterdir() if "target_vocab" not in path.name
     }
+    files |= {path.replace("/opus/", "/mirrored/"): content for path, content in files.items()}
     files["/team/bert/config.json"] = json.dumps({"model_type": "bert"}).encode()
     asked = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            asked.append(self.path)
+            asked.append(f"{self.path} {self.headers['User-Agent']}")
             repository, _, rest = self.path.partition("/resolve/")
             content = files.get(f"{repository}/{rest.partition('/')[2]}")
             self.send_response(404 if content is None else 200)
-            if content is None:
+            if content is None and repository != "/team/mirrored":
                 self.send_header("X-Error-Code", "EntryNotFound" if repository == "/team/opus" else "RepoNotFound")
             for key, value in {
                 "X-Repo-Commit": "1" * 40,
@@ -232,6 +300,9 @@ def test_a_hub_model_is_fetched_once_and_nothing_else_goes_there(hub, tmp_path):
     assert translate("team/opus").stdout == "She likes cats.\n"
     assert "its architecture is bert" in translate("team/bert").stderr
     assert "nor a public model" in translate("team/none").stderr
+    assert translate("team/mirrored").stdout == "She likes cats.\n"  # A mirror's 404 has no X-Error-Code.
+    assert not any("torch/" in each or "agent" in each for each in asked)
+    assert "HF_ENDPOINT" in translate("team/other", all_proxy="socks4://127.0.0.1:9").stderr
     asked.clear()
     (tmp_path / "models").mkdir()
     assert translate("team/opus").stdout == "She likes cats.\n"
@@ -239,3 +310,13 @@ def test_a_hub_model_is_fetched_once_and_nothing_else_goes_there(hub, tmp_path):
     for local in ("opus", "./team/opus", "models/opus", "a/b/c"):
         assert "does not exist" in translate(local).stderr
     assert not asked
+
+
+def test_whatever_a_transfer_raises_gives_a_message(monkeypatch, tmp_path):
+    def fail(*_, **__):
+        raise RuntimeError("Data processing error: CAS service error")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("nmtx.store.hub.hf_hub_download", fail)
+    with pytest.raises(NmtxError, match=r"(?s)CAS service error.*HF_ENDPOINT"):
+        open_model("team/unheard-of")

@@ -8,9 +8,18 @@ from torch.nn import functional as F
 
 from nmtx.model.config import ModelConfig
 from nmtx.model.loss import smoothed_cross_entropy
-from nmtx.model.transformer import KeyValueCache, Transformer, padding_mask, sinusoids
-from nmtx.train.objective import Objective
-from nmtx.train.plan import PRESETS
+from nmtx.model.transformer import (
+    KeyValueCache,
+    ScaledDotProductAttention,
+    Transformer,
+    attention,
+    causal_mask,
+    padding_mask,
+    sinusoids,
+    split_heads,
+)
+from nmtx.training.plan import PRESETS
+from nmtx.training.step.objective import Objective
 
 SOURCE = torch.tensor([[21, 22, 23, 24, 25], [26, 27, 28, 0, 0]])
 TARGET = torch.tensor([[2, 30, 31, 32], [2, 33, 34, 35]])
@@ -28,6 +37,17 @@ def test_the_papers_models_have_its_parameter_counts(preset, count, published):
 def test_neighbouring_dimensions_share_a_frequency():
     angle = 7 / 10_000 ** (4 / 16)
     assert sinusoids(8, 16)[7, 4:6].tolist() == pytest.approx([math.sin(angle), math.cos(angle)])
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_equation_1_equals_the_fused_kernel(causal):
+    torch.manual_seed(0)
+    q, k, v = torch.randn(3, 2, 5, 32)
+    mask = causal_mask(5) if causal else padding_mask(SOURCE)
+    plain = attention(*(split_heads(x, 4) for x in (q, k, v)), mask)
+    fused = ScaledDotProductAttention(4, causal)(q, k, v, None if causal else mask, None)
+    torch.testing.assert_close(plain.output, split_heads(fused, 4))
+    assert not plain.weights.masked_select(~mask).any()
 
 
 def copy_layer(ours, theirs, attentions):
@@ -81,7 +101,7 @@ def test_cached_decoding_equals_a_full_pass(form):
     network, mask = random_network(**form), padding_mask(SOURCE)
     memories = network.encode(SOURCE, mask)
     caches = [KeyValueCache(torch.empty(2, 4, 32), torch.empty(2, 4, 32)) for _ in network.decoder]
-    steps = [network.decode(TARGET[:, t : t + 1], memories, mask, caches, t) for t in range(4)]
+    steps = [network.decode(TARGET[:, t : t + 1], memories, mask, torch.tensor([t]), caches=caches) for t in range(4)]
     torch.testing.assert_close(torch.cat(steps, dim=1), network.states(SOURCE, TARGET))
 
 

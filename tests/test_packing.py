@@ -7,11 +7,11 @@ from conftest import random_network
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmtx.arrays import Ragged
 from nmtx.data.batches import Batch
 from nmtx.data.packing import packed
+from nmtx.system.arrays import Ragged
 from nmtx.text.tokens import END, PAD, START
-from nmtx.train.objective import Objective
+from nmtx.training.step.objective import Objective
 
 SENTENCES = st.builds(lambda piece, length: [piece] * length, st.integers(END + 1, 99), st.integers(1, 300))
 

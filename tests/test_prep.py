@@ -8,14 +8,15 @@ import pytest
 from conftest import example, made_up_words, settings_for, write
 
 from nmtx import NmtxError
-from nmtx.data import spool
+from nmtx.data import chunks
+from nmtx.data.augmentation import Augmentation
 from nmtx.data.corpus import Corpus
-from nmtx.data.lessons import Lessons
 from nmtx.data.lexicon import Lexicon
 from nmtx.data.packing import packed
 from nmtx.data.prepare import prepare_folder
-from nmtx.data.resplit import Resplitter
 from nmtx.data.stream import BatchStream, Pools, Position
+from nmtx.data.subword_dropout import SubwordDropout
+from nmtx.text.normalize import normalize
 from nmtx.text.tokens import FIRST_ORDINARY, FIRST_PLACEHOLDER, PLACEHOLDERS, Kind
 
 ZH, EN = example("train.zh")[:300], example("train.en")[:300]
@@ -43,7 +44,7 @@ def content(corpus):
 
 
 def stream(corpus, position=None):
-    pools = Pools(corpus, Lessons(Lexicon.learn(corpus), corpus.vocabularies), 200, 1)
+    pools = Pools(corpus, Augmentation(Lexicon.learn(corpus), corpus.vocabularies), 200, 1)
     return BatchStream(pools, position or Position())
 
 
@@ -74,7 +75,7 @@ def test_the_same_corpus_as_from_clean_files(tmp_path, zh, en):
 
 def test_worker_processes_give_the_same_corpus(tmp_path, monkeypatch):
     expected = content(prep(tmp_path)[0])
-    monkeypatch.setattr(spool, "CHUNK_PAIRS", 70)
+    monkeypatch.setattr(chunks, "CHUNK_PAIRS", 70)
     assert content(prep(tmp_path)[0]) == expected
 
 
@@ -98,7 +99,9 @@ def test_each_drop_is_counted_with_its_line(tmp_path):
 
 def test_validation_shares_no_sentence_with_training(tmp_path):
     corpus, _ = prep(tmp_path, ZH + ZH, EN + ["Well, " + line for line in EN])
-    assert not {corpus.manifest.languages.source(zh) for zh, _ in corpus.valid} & {zh for zh, _ in pairs(corpus)}
+    assert not {normalize(corpus.manifest.languages.source, zh) for zh, _ in corpus.valid} & {
+        zh for zh, _ in pairs(corpus)
+    }
     valid = {"source": write(tmp_path / "v.zh", ZH[:7]), "target": write(tmp_path / "v.en", EN[:7])}
     corpus, summary = prep(tmp_path, valid=valid)
     assert "dropped 7: shares a sentence with validation" in summary
@@ -148,7 +151,7 @@ def test_batches_start_again_from_any_position(tmp_path):
     assert batches.position.epoch > 0
 
 
-def test_lessons_put_every_kind_of_placeholder_on_both_sides(tmp_path):
+def test_augmentation_puts_every_kind_of_placeholder_on_both_sides(tmp_path):
     seen = set()
     for batch in stream(prep(tmp_path)[0]).take(150):
         for rows in zip(*batch.tables, strict=True):
@@ -186,7 +189,7 @@ def test_the_script_overrules_a_misleading_name_and_refuses_wrong_languages(tmp_
 def test_subword_dropout_changes_the_pieces_but_not_the_text(tmp_path):
     corpus, _ = prep(tmp_path)
     rows, subwords = corpus.target.take(np.arange(50)), corpus.vocabularies.target
-    split = Resplitter(subwords, 0.5)(rows, np.random.default_rng(0))
+    split = SubwordDropout(subwords, 0.5)(rows, np.random.default_rng(0))
     assert len(split.values) > 1.2 * len(rows.values)
     assert subwords.decode([split[n] for n in range(50)]) == subwords.decode([rows[n] for n in range(50)])
 
@@ -211,3 +214,8 @@ def test_helpers_make_the_same_batches_even_if_they_are_killed(tmp_path, monkeyp
     assert helpers and not multiprocessing.active_children()
     alone = BatchStream(pools, Position()).take(222)[2:]
     assert [each.target.tolist() for each in batches] == [each.target.tolist() for each in alone]
+
+
+def test_the_text_outranks_a_name_that_looks_like_a_language(tmp_path):
+    prepare_folder(settings_for(write(tmp_path / "my.src", ZH), write(tmp_path / "my.tgt", EN)), tmp_path / "c", False)
+    assert str(Corpus(tmp_path / "c").manifest.languages) == "zh-und"

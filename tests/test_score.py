@@ -67,3 +67,11 @@ def test_the_worst_lines_come_first_beside_their_references(tmp_path):
         "output     \\x1b[2JSun\n    reference  It rains."
         in nmtx("score", "--ref", reference, "--worst", 1, text=text).stdout
     )
+
+
+def test_tokenised_text_and_blank_references_are_pointed_out(tmp_path):
+    reference, text = write(tmp_path / "ref", REFERENCE), "".join(line + "\n" for line in REFERENCE)
+    assert nmtx("score", "--ref", reference, text=text).stderr == ""
+    assert "standard input looks tokenised" in nmtx("score", "--ref", reference, text=text.replace(".", " .")).stderr
+    second = write(tmp_path / "second", [SECOND[0], "", "", *SECOND[3:]])
+    assert "second is blank on 2 lines" in nmtx("score", "--ref", reference, "--ref", second, text=text).stderr

@@ -7,16 +7,16 @@ from conftest import random_network
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmtx.decode.onnx_engine import OnnxEngine
-from nmtx.decode.onnx_export import export_graphs
-from nmtx.decode.rules import Rules
+from nmtx.decode.constraints import Constraints
+from nmtx.decode.onnx.engine import OnnxEngine
+from nmtx.decode.onnx.export import export_graphs
 from nmtx.decode.search import Search
 from nmtx.decode.torch_engine import TorchEngine
 from nmtx.text.tokens import END, FIRST_ORDINARY, FIRST_PLACEHOLDER, START
 
 
 def search(engine, rows, beam, longest):
-    return Search(beam).run(engine, rows, [Rules(row, longest) for row in rows])
+    return Search(beam).run(engine, rows, [Constraints(row, longest) for row in rows])
 
 
 @torch.no_grad()
@@ -55,7 +55,9 @@ def test_the_int8_engine_scores_its_hypotheses_as_the_network_does(form, beam):
     network, dice = random_network(**form), np.random.default_rng(0)
     rows = [dice.integers(FIRST_ORDINARY, 40, length).tolist() for length in dice.integers(1, 9, 12)]
     engine = OnnxEngine(export_graphs(network), network.config, 1)
-    results = Search(beam, margin=2.0).run(engine, rows, list(map(Rules, rows, dice.integers(2, 25, 12).tolist())))
+    results = Search(beam, margin=2.0).run(
+        engine, rows, list(map(Constraints, rows, dice.integers(2, 25, 12).tolist()))
+    )
     for row, found in zip(rows, results, strict=True):
         assert found
         for each in found:

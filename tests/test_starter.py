@@ -1,13 +1,18 @@
+import math
 import os
 import shutil
 
 import pytest
-from conftest import nmtx
+from conftest import EXAMPLES, example, nmtx, settings_for
 
 from nmtx import NmtxError, Translator
-from nmtx.finding import open_model
-from nmtx.store import STARTER_FOLDER
-from nmtx.train.settings import Settings
+from nmtx.decode.search import PRUNING_MARGIN, Search
+from nmtx.decode.torch_engine import TorchEngine
+from nmtx.metrics import Scorer
+from nmtx.store.lookup import STARTER_FOLDER, open_model
+from nmtx.training.run import train
+from nmtx.training.settings import Settings
+from nmtx.translate.pipeline import Pipeline
 
 
 @pytest.fixture(autouse=True)
@@ -15,10 +20,48 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_with_no_model_the_starter_translates_and_says_so_in_one_line(tmp_path):
-    done = nmtx("translate", text="我爱编程\n", env=os.environ | {"NMTX_CACHE": str(tmp_path)})
-    assert done.stdout.rstrip(".\n") == "I love programming"
-    assert "starter" in done.stderr and done.stderr.count("\n") == 1
+def test_with_no_model_the_starter_translates_says_so_and_records_nothing(tmp_path):
+    env = {key: value for key, value in os.environ.items() if not key.startswith(("XDG_", "ORT_"))}
+    env |= {"NMTX_CACHE": str(tmp_path / "cache"), "HOME": str(tmp_path)}
+    first, second = (nmtx("translate", text="我爱编程\n", env=env) for _ in range(2))
+    assert first.stdout.rstrip(".\n") == second.stdout.rstrip(".\n") == "I love programming"
+    assert "First use of the starter" in first.stderr
+    assert "starter" in second.stderr and second.stderr.count("\n") == 1
+    assert [path.suffix for path in tmp_path.rglob("*") if path.is_file()] == [".graphs"]
+
+
+def test_the_starter_keeps_its_quality_on_the_examples():
+    assert Scorer([example("test.en")]).bleu(Translator("starter").translate(example("test.zh"))) > 60
+
+
+def test_pruning_seldom_changes_a_translation_and_saves_much_work():
+    stored, rows = open_model("starter"), {}
+    pipeline, lines = Pipeline(stored.description, stored.vocabularies), [(line,) for line in example("test.zh")]
+
+    class Counting(TorchEngine):
+        def start(self, *arguments, **options):
+            decoding = super().start(*arguments, **options)
+            step = decoding.step
+            decoding.step = lambda parents, tokens: (rows[margin].extend(tokens), step(parents, tokens))
+            return decoding
+
+    engine, found = Counting(stored.load()), {}
+    for margin in (PRUNING_MARGIN, math.inf):
+        rows[margin] = []
+        found[margin] = [choices[0].text for choices in pipeline.translate(lines, engine, Search(4, margin))]
+    assert sum(map(tuple.__ne__, *found.values())) <= 3
+    assert len(rows[PRUNING_MARGIN]) < 0.6 * len(rows[math.inf])
+
+
+def test_n_best_never_repeats_a_text():
+    for choices in Translator("starter").n_best(example("test.zh"), 8):
+        assert len({choice.text for choice in choices}) == len(choices) > 1
+
+
+def test_the_warning_about_a_language_names_the_default_folder_and_the_way_out(tmp_path):
+    train(settings_for(EXAMPLES / "train.en", EXAMPLES / "train.zh", budget={"steps": 1}), tmp_path / "nmtx-model")
+    warning = nmtx("translate", text="我喜欢猫。\n").stderr
+    assert "./nmtx-model translates en-zh" in warning and "`-m starter`" in warning
 
 
 @pytest.mark.parametrize("lines", [["", "12", "Hello"], ["Привет"], ["猫が好きです。"], ["Good day"] * 100 + ["猫"]])

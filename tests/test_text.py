@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -6,27 +7,46 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtx import NmtxError
-from nmtx.text import arrival, languages, placeholders
-from nmtx.text.bitext import Languages, Vocabularies
-from nmtx.text.glossary import Glossary
-from nmtx.text.joining import Joiner
-from nmtx.text.masking import SpanFinder
-from nmtx.text.normalize import Normalizer
-from nmtx.text.segments import Segmenter
-from nmtx.text.sentences import split_sentences
-from nmtx.text.spans import GAP
+from nmtx.formats.glossary import read_glossary
+from nmtx.protect import number_check, placeholders
+from nmtx.protect.finder import SpanFinder
+from nmtx.protect.glossary import Entry, Glossary
+from nmtx.protect.spans import GAP, as_string
+from nmtx.store.lookup import open_model
+from nmtx.text import language_codes, languages
+from nmtx.text.normalize import Language, Languages, normalize
 from nmtx.text.subwords import Subwords
 from nmtx.text.tokens import UNKNOWN
+from nmtx.text.vocabularies import Vocabularies
+from nmtx.translate.joining import Joiner
+from nmtx.translate.segments import Segmenter
+from nmtx.translate.sentences import split_sentences
+from nmtx.translate.spacing import spaced
 
-CHINESE = Normalizer(language="zh", fold_width=True, simplify=True)
-ENGLISH = Normalizer(language="en", fold_width=True)
-ZH_EN = Languages(source=CHINESE, target=Normalizer(language="en"))
-EN_ZH = Languages(source=ENGLISH, target=Normalizer(language="zh"))
+CHINESE = Language(language="zh", fold_width=True, simplify=True)
+ENGLISH = Language(language="en", fold_width=True)
+ZH_EN = Languages(source=CHINESE, target=Language(language="en"))
+EN_ZH = Languages(source=ENGLISH, target=Language(language="zh"))
 VOCABULARIES = {spaced: Subwords.learn(example("train.en") + example("train.zh"), 600, spaced) for spaced in (0, 1)}
 
 
-def protected(line, source=CHINESE, target="en", glossary=None):
-    return [span.target for span in SpanFinder(source, target, glossary).mask(line).spans]
+def mask(line, source=CHINESE, target="en", glossary=None, **options):
+    return SpanFinder(partial(normalize, source), source.language, target, glossary).mask((line,), **options)
+
+
+def protected(*arguments, **options):
+    return [span.target for span in mask(*arguments, **options).spans]
+
+
+def glossary_of(terms, languages):
+    entries = [Entry(*pair, "") for pair in terms.items()] if isinstance(terms, dict) else read_glossary(terms)
+    return Glossary(entries, languages, partial(normalize, languages.source))
+
+
+def english_to_chinese():
+    description = open_model("starter").description.model_copy(update={"languages": EN_ZH, "long_source": 1})
+    segmenter = Segmenter(description, Vocabularies(VOCABULARIES[1], VOCABULARIES[1]), None)
+    return segmenter, Joiner("zh", partial(normalize, EN_ZH.target), VOCABULARIES[0], segmenter.protection)
 
 
 @pytest.mark.parametrize(
@@ -40,17 +60,17 @@ def protected(line, source=CHINESE, target="en", glossary=None):
     ],
 )
 def test_chinese_source_has_one_spelling(typed, normal):
-    assert CHINESE(typed) == normal
+    assert normalize(CHINESE, typed) == normal
 
 
 def test_the_target_keeps_its_script_and_punctuation():
-    assert Normalizer(language="zh")("你們 好，好嗎？ ") == "你們好，好嗎？"
+    assert normalize(Language(language="zh"), "你們 好，好嗎？ ") == "你們好，好嗎？"
 
 
 def test_only_a_simplified_corpus_is_simplified():
-    assert Normalizer.for_source("zh", ["我们", "图书馆", "他們"]).simplify
-    assert not Normalizer.for_source("zh", ["我們", "圖書館", "你好"]).simplify
-    assert not Normalizer.for_source("ja", ["日本"]).simplify
+    assert Language.for_source("zh", ["我们", "图书馆", "他們"]).simplify
+    assert not Language.for_source("zh", ["我們", "圖書館", "你好"]).simplify
+    assert not Language.for_source("ja", ["日本"]).simplify
 
 
 @pytest.mark.parametrize(
@@ -62,10 +82,17 @@ def test_only_a_simplified_corpus_is_simplified():
         ("de.txt", "de"),
         ("a.de_en.src", None),
         ("a.cn", "zh"),
+        ("a.zh_cn", "zh"),
+        ("a.ita", "it"),
+        ("a.ukr.gz", "uk"),
+        ("a.ger", "de"),
+        ("a.en.bak", "en"),
+        ("train.src", None),
+        ("train.in", None),
     ],
 )
 def test_languages_from_names(name, language):
-    assert languages.from_name(Path(name)) == language
+    assert language_codes.from_name(Path(name)) == language
 
 
 @pytest.mark.parametrize(("text", "language"), [("我用Python写", "zh"), ("私は学生です", "ja"), ("Hello", "und")])
@@ -142,28 +169,30 @@ def test_a_value_never_changes(number, unit):
         ("45元和67元", "It is $0 or (1).", "en", "It is $45 or (67)."),
         ("45和67", "01", "en", "45 67"),
         ("45和67", "有01个", "zh", "有45 67个"),
-        ("点<b>这</b>吧", "Click1 here0 now", "en", "Click <b>here</b> now"),
+        ("点<b>这</b>吧", "Click0 here1 now", "en", "Click <b>here</b> now"),
         ("点**这**吧", "Click0 here1 now", "en", "Click **here** now"),
         ("看[文档](https://a.org/x)吧", "See the0 manual1.", "en", "See the [manual](https://a.org/x)."),
-        ("%s有%d个", "1 of0", "en", "%s of %d"),
         ("{a}有{b}个", 'Say "1" to0', "en", 'Say "{b}" to {a}'),
     ],
 )
 def test_spans_return_in_a_fitting_place(source, translation, language, expected):
-    spans = SpanFinder(CHINESE, language).mask(source).spans
+    spans = mask(source, target=language).spans
     translation = translation.translate(dict(zip(b"01", placeholders.assign(spans), strict=False)))
-    assert placeholders.write(placeholders.resolve(translation, spans), language) == expected
+    assert (
+        as_string(spaced(placeholders.Placeholders("zh", language, None).restore(spans, (), translation), language))
+        == expected
+    )
 
 
 @given(st.text())
 def test_every_span_has_a_gap(line):
-    text, spans = SpanFinder(CHINESE, "en").mask(line)
+    text, spans = mask(line)
     assert text.count(GAP) == len(spans)
 
 
 def test_the_longest_glossary_term_wins_and_words_stay_whole():
     terms = {"机器": "machine", "机器学习": "ML", "学习模型库": "zoo", "圖書": "books"}
-    glossary = Glossary.load(terms, ZH_EN)
+    glossary = glossary_of(terms, ZH_EN)
     assert protected("机器学习和机器，机器学习模型库的图书", glossary=glossary) == [
         "ML",
         "machine",
@@ -171,9 +200,9 @@ def test_the_longest_glossary_term_wins_and_words_stay_whole():
         "zoo",
         "books",
     ]
-    glossary = Glossary.load({"user_id": "ID", "Acme®": "ACME"}, ZH_EN)
+    glossary = glossary_of({"user_id": "ID", "Acme®": "ACME"}, ZH_EN)
     assert protected("Acme®的user_id在 a.org/user_id", glossary=glossary) == ["ACME", "ID", "a.org/user_id"]
-    glossary = Glossary.load({"cat": "猫", "US": "美国"}, EN_ZH)
+    glossary = glossary_of({"cat": "猫", "US": "美国"}, EN_ZH)
     assert protected("Cat, category, bobcat, us, the US cat", ENGLISH, "zh", glossary) == ["猫", "美国", "猫"]
 
 
@@ -189,7 +218,7 @@ def test_the_longest_glossary_term_wins_and_words_stay_whole():
 def test_a_bad_glossary_is_refused_with_its_cause(tmp_path, content, message):
     (tmp_path / "terms.tsv").write_text(content, encoding="utf-8")
     with pytest.raises(NmtxError, match=message):
-        Glossary.load(tmp_path / "terms.tsv", ZH_EN)
+        glossary_of(tmp_path / "terms.tsv", ZH_EN)
 
 
 @pytest.mark.parametrize(
@@ -197,13 +226,13 @@ def test_a_bad_glossary_is_refused_with_its_cause(tmp_path, content, message):
 )
 def test_dates_and_times_are_the_models_unless_it_loses_them(line, spans):
     assert protected(line) == []
-    assert [span.target for span in SpanFinder(CHINESE, "en").mask(line, all_numbers=True).spans] == spans
+    assert [span.target for span in mask(line, all_numbers=True).spans] == spans
 
 
 def test_a_number_may_arrive_by_name_but_not_as_another():
-    assert arrival.keeps_numbers("3月15日有2个", "Two on March 15th", "en")
-    assert not arrival.keeps_numbers("3月15日", "October 15th", "en")
-    assert not arrival.keeps_numbers("3月15日", "March 150", "en")
+    assert number_check.keeps_numbers("3月15日有2个", "Two on March 15th", "en")
+    assert not number_check.keeps_numbers("3月15日", "October 15th", "en")
+    assert not number_check.keeps_numbers("3月15日", "March 150", "en")
 
 
 @pytest.mark.parametrize(
@@ -215,8 +244,15 @@ def test_a_number_may_arrive_by_name_but_not_as_another():
     ],
 )
 def test_chinese_is_joined_without_spaces_and_with_its_own_punctuation(line, translations, expected):
-    (segments,) = Segmenter(EN_ZH, Vocabularies(VOCABULARIES[1], VOCABULARIES[1]), 1, None).split([line])
-    assert Joiner(EN_ZH.target, VOCABULARIES[0]).join(segments, translations) == expected
+    segmenter, joiner = english_to_chinese()
+    assert joiner.join(*segmenter.split([(line,)]), translations) == (expected,)
+
+
+def test_tags_keep_their_order_wherever_the_model_puts_them():
+    segmenter, joiner = english_to_chinese()
+    (segments,) = segmenter.split([("I <b>like</b> cats.",)])
+    opening, closing = placeholders.assign(segments[0].masked.spans)
+    assert joiner.join(segments, [f"我{closing}喜欢{opening}猫。"]) == ("我<b>喜欢</b>猫。",)
 
 
 @given(st.lists(st.sampled_from(["你好。", "好" * 1500, "“走吧！”", "Hi. ", "3.5"]), max_size=12).map("".join))
@@ -226,10 +262,21 @@ def test_splitting_sentences_loses_nothing(text):
 
 def test_a_glossary_from_a_spreadsheet(tmp_path):
     (tmp_path / "terms.tsv").write_bytes('"猫"\t"cat"\t\r\n\t\t\r\n狗\t dog\ta note\r\n'.encode("utf-16"))
-    assert protected("猫和狗", glossary=Glossary.load(tmp_path / "terms.tsv", ZH_EN)) == ["cat", "dog"]
+    assert protected("猫和狗", glossary=glossary_of(tmp_path / "terms.tsv", ZH_EN)) == ["cat", "dog"]
 
 
 def test_capitals_are_read_as_the_corpus_writes():
-    segmenter = Segmenter(EN_ZH, Vocabularies(VOCABULARIES[1], VOCABULARIES[1]), 1, None)
-    shouted, plain = segmenter.split(["SHE HAS 3847 BOOKS.", "She has 3847 books."])
+    shouted, plain = english_to_chinese()[0].split([("SHE HAS 3847 BOOKS.",), ("She has 3847 books.",)])
     assert shouted == plain
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "language"),
+    [("my.src", "Hello", "und"), ("a.sr", "Zdravo", "sr"), ("a.sr", "Здраво", "sr"), ("a.de", "Привет", "und")],
+)
+def test_a_name_counts_only_for_text_in_its_languages_script(name, text, language):
+    assert language_codes.of_file(Path(name), [text]) == language
+
+
+def test_long_text_is_composed_as_short_text_is():
+    assert normalize(ENGLISH, "xe\u0301" * 2000) == "xé" * 2000

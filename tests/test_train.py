@@ -15,16 +15,19 @@ from safetensors.torch import load_file
 
 from nmtx import NmtxError, Translator
 from nmtx.data.prepare import prepare_folder
-from nmtx.folders import claimed
 from nmtx.metrics import Scorer
-from nmtx.store import StoredModel
-from nmtx.train import checkpoint, loop, stepper
-from nmtx.train.optimizer import Optimizer, orthogonalize
-from nmtx.train.plan import Plan
-from nmtx.train.progress import Progress, Quality, Schedule
-from nmtx.train.report import Silence
-from nmtx.train.settings import Settings, parse_duration
-from nmtx.train.trainer import train
+from nmtx.store.export import export_model
+from nmtx.store.model_folder import StoredModel
+from nmtx.system.folders import claimed
+from nmtx.training import checkpoint, loop
+from nmtx.training.optimizer import Optimizer, orthogonalize
+from nmtx.training.plan import Plan
+from nmtx.training.reporting.reporter import Silence
+from nmtx.training.run import train
+from nmtx.training.run_folder import RunFolder
+from nmtx.training.schedule import Progress, Quality, Schedule
+from nmtx.training.settings import Settings, parse_duration
+from nmtx.training.step import stepper
 
 FILES = EXAMPLES / "train.zh", EXAMPLES / "train.en"
 SHORT = settings_for(*FILES, budget={"steps": 40}, recipe={"dropout": 0.1})
@@ -343,3 +346,49 @@ def test_every_key_in_the_example_configuration_is_real(tmp_path):
     assert settings.model_fields_set == set(Settings.model_fields)
     for section in (settings.network, settings.recipe, settings.budget):
         assert section.model_fields_set == set(type(section).model_fields)
+
+
+def test_with_overwrite_the_old_model_stands_until_a_new_one_is_saved(unbroken, tmp_path, monkeypatch):
+    folder = shutil.copytree(unbroken, tmp_path / "model")
+    other, expected = settings_for(*FILES[::-1], budget={"steps": 4}), Translator(folder).translate(["她喜欢猫。"])
+    at_step(monkeypatch, 1, lambda _: sys.exit("killed"))
+    with pytest.raises(SystemExit):
+        train(other, folder, overwrite=True)
+    assert Translator(folder).translate(["她喜欢猫。"]) == expected
+
+    def killed_after_one_file(folder):
+        (folder / ".nmtx-incoming" / "source.spm").replace(folder / "source.spm")
+        sys.exit("killed")
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("nmtx.system.folders._move_incoming", killed_after_one_file)
+        train(other, folder, overwrite=True)
+    assert Translator(folder).languages == ("en", "zh")
+    train(other, folder, overwrite=True)
+    assert {path.name for path in folder.iterdir()} == {path.name for path in unbroken.iterdir()}
+
+
+def test_overwrite_leaves_a_corpus_that_the_user_keeps_in_the_folder(unbroken, tmp_path):
+    folder = shutil.copytree(unbroken, tmp_path / "model")
+    prepare_folder(SHORT, folder / "corpus", overwrite=False)
+    before = {path: path.read_bytes() for path in (folder / "corpus").iterdir()}
+    train(settings_for(*FILES, budget={"steps": 2}), folder, overwrite=True)
+    train(Settings(prepared=folder / "corpus", network=SMALL, budget={"steps": 3}), folder, overwrite=True)
+    assert {path: path.read_bytes() for path in (folder / "corpus").iterdir()} == before
+
+
+def test_overwrite_leaves_the_users_report_beside_a_shared_model(unbroken, tmp_path):
+    export_model(StoredModel(unbroken), tmp_path)
+    write(tmp_path / "report.txt", ["mine"])
+    with pytest.raises(NmtxError, match=r"report\.txt exists"):
+        train(SHORT, tmp_path, overwrite=True)
+
+
+def test_the_initial_weights_give_a_head_start(tmp_path, monkeypatch):
+    def loss(name):
+        train(settings_for(*FILES, budget={"steps": 10}), tmp_path / name)
+        return [each for each in RunFolder(tmp_path / name).read_log() if each["event"] == "valid"][-1]["loss"]
+
+    informed = loss("informed")
+    monkeypatch.setattr("nmtx.training.fit.initialize", lambda *_: None)
+    assert informed < loss("random") - 0.3

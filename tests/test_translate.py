@@ -1,6 +1,9 @@
+import os
 import random
 import re
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmtx import NmtxError, Translator, limits
-from nmtx.decode import onnx_cache
-from nmtx.machine import cpu_quota
+from nmtx.decode.onnx import cache as onnx_cache
 from nmtx.metrics import Scorer
-from nmtx.store import StoredModel
+from nmtx.store.model_folder import StoredModel
+from nmtx.system.cpu import cpu_quota
 
 TEST = example("test.zh")
 FRAGMENTS = st.sampled_from(
@@ -85,6 +88,7 @@ def test_lines_without_words_are_copied(translator, line):
         ("她喜欢Python。", "She likes Python."),
         ("<b>她喜欢猫。</b>他喜欢狗。😀", "<b>She likes cats.</b> He likes dogs. 😀"),
         ("她喜欢猫。我有三本书。你喜欢咖啡吗？", "She likes cats. I have three books. Do you like coffee?"),
+        ("  她喜欢猫。\t\t12\t他喜欢狗。  ", "  She likes cats.\t\t12\tHe likes dogs.  "),
         ("她喜欢猫。\r\n\n他喜欢狗。", "She likes cats.\r\n\nHe likes dogs."),
     ],
 )
@@ -105,7 +109,7 @@ def test_a_sentence_of_5000_characters_is_translated_whole(translator):
     numbers = range(1000, 1600)
     result = one(translator, "，".join(f"我有{n}本书" for n in numbers))
     assert sorted(map(int, re.findall(r"\d{4}", result))) == list(numbers)
-    assert result.count("books") >= 150
+    assert result.count("books") >= 0.95 * len(numbers)
 
 
 def test_unseen_characters_give_no_unknown_token(translator):
@@ -155,7 +159,7 @@ def test_a_missing_or_cut_file_is_named(model, tmp_path, name, kept):
 
 def test_a_model_from_a_later_release_asks_for_an_upgrade(model, tmp_path):
     path = shutil.copytree(model, tmp_path / "model") / "config.yaml"
-    path.write_text(path.read_text().replace("format: 1", "format: 99"))
+    path.write_text(path.read_text().replace("format: 2", "format: 99"))
     with pytest.raises(NmtxError, match="upgrade nmtx"):
         Translator(path.parent)
 
@@ -209,3 +213,34 @@ def test_container_quotas_are_read(tmp_path, group, files):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content + "\n")
     assert cpu_quota(tmp_path, tmp_path / "membership") == 1.5
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("heads: 2", "heads: 4", "network in .* is not the one"),
+        ("length_ratio: .*", "length_ratio: 1.0e+308", "length_ratio"),
+    ],
+)
+def test_a_changed_configuration_is_refused(model, tmp_path, old, new, message):
+    path = shutil.copytree(model, tmp_path / "model") / "config.yaml"
+    path.write_text(re.sub(old, new, path.read_text()))
+    with pytest.raises(NmtxError, match=message):
+        Translator(path.parent)
+
+
+FORKING = """
+import os, signal, sys, nmtx
+translator, lines = nmtx.Translator(sys.argv[1], engine=sys.argv[2]), ["她喜欢猫。"] * 400
+expected = translator.translate(lines)
+if os.fork() == 0:
+    signal.alarm(30)
+    os._exit(translator.translate(lines) != expected)
+sys.exit(os.wait()[1] != 0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("engine", ["onnx", "torch"])
+def test_a_forked_child_translates(model, engine):
+    assert subprocess.run([sys.executable, "-c", FORKING, model, engine]).returncode == 0

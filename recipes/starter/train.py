@@ -13,9 +13,8 @@ from pathlib import Path
 import numpy as np
 from mix import write_mix
 
-from nmtx import store
-from nmtx.tensors import read_tensors, write_tensors
-from nmtx.train.settings import Settings
+from nmtx.store.model_folder import StoredModel, save_model
+from nmtx.training.settings import Settings
 
 # The source vocabulary is large because it costs no time in decoding, and holds the commoner dictionary words whole.
 CHOICES = {
@@ -42,18 +41,15 @@ def main() -> None:
     command = [sys.executable, "-m", "nmtx", "train", "--config", work / "config.yaml", "-o", work / "run"]
     if status := subprocess.run(command).returncode:
         sys.exit(status)
-    pack(store.StoredModel(work / "run"), args.output)
-    print(f"The model is in {args.output}. To bundle it, copy its files to src/nmtx/starter, and update the card.")
+    pack(StoredModel(work / "run"), args.output)
+    print(f"The model is in {args.output}. To bundle it, copy its files to src/nmtx/store/starter.")
 
 
-def pack(model: store.StoredModel, folder: Path) -> None:
+def pack(model: StoredModel, folder: Path) -> None:
     """Half precision halves the wheel, and is still far finer than the int8 that translating uses."""
     folder.mkdir(parents=True, exist_ok=True)
-    store.write_description(
-        folder, model.description.model_copy(update={"long_source": LONG_SOURCE}), model.vocabularies
-    )
-    arrays, _ = read_tensors(model.folder / store.WEIGHTS, "train it again.")
-    write_tensors(folder / store.WEIGHTS, {name: array.astype(np.float16) for name, array in arrays.items()})
+    description = model.description.model_copy(update={"long_source": LONG_SOURCE})
+    save_model(folder, description, model.vocabularies, {k: v.astype(np.float16) for k, v in model.arrays().items()})
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import heapq
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -13,9 +13,10 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
 from nmtx.errors import NmtxError
-from nmtx.parallel import in_order, workers
+from nmtx.formats.lines import read_lines
+from nmtx.formats.text_files import name_of
+from nmtx.system.workers import in_order, workers
 from nmtx.text import languages
-from nmtx.text.lines import name_of, read_lines
 
 _RESAMPLES = 1000
 _SEED = 12345  # sacreBLEU's.
@@ -58,6 +59,27 @@ def tokenizer_for(reference: Lines) -> str:
     """The default tokeniser splits at spaces, so it scores unspaced scripts near zero."""
     script = languages.from_script(reference[:: max(1, len(reference) // 1000)])
     return {"zh": "zh", "ja": "char", "th": "char"}.get(script, "13a")
+
+
+def warnings_about(
+    references: Mapping[str, Lines], systems: Mapping[str, Lines], tokenize: str | None
+) -> Iterator[str]:
+    """What would make the scores mislead. The keys name the files."""
+    for name, lines in {**references, **systems}.items():
+        # sacreBLEU warns at 100 such lines. A smaller file is judged by their share.
+        count = sum(line.endswith(" .") for line in lines)
+        if tokenize != "none" and count >= min(100, max(3, len(lines) / 2)):
+            yield (
+                f"{name} looks tokenised: {count:,} lines end in a space and a full stop. "
+                "Its BLEU cannot be compared with that of other work; detokenise it first."
+            )
+    has_text = [any(map(str.strip, row)) for row in zip(*references.values(), strict=True)]
+    for name, lines in references.items():
+        if blank := [number for number, line in enumerate(lines) if has_text[number] and not line.strip()]:
+            yield (
+                f"{name} is blank on {len(blank):,} lines where another reference is not, as at line {blank[0] + 1}. "
+                "That can raise BLEU, since a short translation is not penalised there; copy the other reference in."
+            )
 
 
 class Scorer:

@@ -49,13 +49,18 @@ def _options(
     pass
 
 
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy multiplies no large matrices for us.
     atexit.register(gc.freeze)  # Python's last collection would be a tenth of a short command's time.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     log = logging.getLogger("nmtx")
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(_Messages())
     log.setLevel(logging.INFO)
     log.propagate = False
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.

@@ -1,17 +1,20 @@
 """Options and messages that several commands share."""
 
+import os
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
-from nmtx.machine import Device
+from nmtx.errors import NmtxError
+from nmtx.system.gpu import Device
+from nmtx.system.terminal import wrapped
 
 if TYPE_CHECKING:
-    from nmtx.train.settings import Settings
+    from nmtx.training.settings import Settings
 
 STARTED = time.monotonic()
 
@@ -53,7 +56,12 @@ DeviceOption = Annotated[Device, typer.Option(help="Where to run.")]
 
 def say(text: str) -> None:
     with suppress(OSError):  # A closed terminal must not stop a run from saving.
-        print(text, file=sys.stderr, flush=True)
+        print(fitted(text, sys.stderr), file=sys.stderr, flush=True)
+
+
+def fitted(text: str, stream: TextIO) -> str:
+    """A terminal would break a long line inside a word. In a file or a pipe it stays whole."""
+    return wrapped(text, os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else text
 
 
 def gather_settings(
@@ -64,7 +72,7 @@ def gather_settings(
     reverse: bool,
     **options: Any,
 ) -> "Settings":
-    from nmtx.train.settings import Settings
+    from nmtx.training.settings import Settings
 
     if source and source.is_dir() and not target:
         options["prepared"] = source
@@ -78,3 +86,12 @@ def gather_settings(
     if not settings.corpora and not settings.prepared:
         raise typer.BadParameter("give the source and target files, or a --config that lists `corpora`.")
     return settings
+
+
+def split_argument(text: str) -> list[str]:
+    """The lines of a command-line argument. In a C locale Python leaves its UTF-8 as escaped bytes."""
+    try:
+        text = text.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise NmtxError("the text given is not valid UTF-8.", "put it in a file, and use `--encoding`.") from None
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n")

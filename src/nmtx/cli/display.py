@@ -9,7 +9,7 @@ from nmtx.cli.common import say
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from nmtx.train.report import Status
+    from nmtx.training.reporting.reporter import Status
 
 _PLAIN_SECONDS = 30
 
@@ -46,7 +46,7 @@ class Display:
 
 class TrainingDisplay(Display):
     def update(self, status: "Status") -> None:
-        from nmtx.train.report import duration
+        from nmtx.training.reporting.reporter import duration
 
         bleu = "-" if status.bleu is None else f"{status.bleu:.1f}"
         self.show(

@@ -1,11 +1,10 @@
 import shutil
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from nmtx.cli.common import Model, To, say
-from nmtx.cli.output import is_standard_output, open_output, refuse_to_replace
+from nmtx.cli.common import Model, To, say, split_argument
+from nmtx.cli.output import check_replaceable, is_standard_output, open_output, output_path
 from nmtx.errors import NmtxError
 
 
@@ -17,30 +16,28 @@ def explain(
     ] = None,
     to: To = None,
     html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a page with every stage, to open in a browser.")
+        str | None, typer.Option(metavar="FILE", help="Write a page with every stage, to open in a browser.")
     ] = None,
 ) -> None:
     """Walk one sentence through the model, with its real numbers."""
-    from nmtx.decode.choice import ModelChoice
+    from nmtx.store.lookup import choose_model
 
-    text, target = _one_line(text), None if target is None else _one_line(target)
-    refuse_to_replace(html, [])
-    choice = ModelChoice(model, to)
+    text, target, path = _one_line(text), None if target is None else _one_line(target), output_path(html)
+    check_replaceable(path, [])
+    chosen = choose_model(model)
 
     from nmtx.explain import explanation, page, terminal
 
-    explained = explanation.explain(choice, text, target)
+    explained = explanation.explain(chosen, text, target, to)
     if html:
-        with open_output(html) as file:
+        with open_output(path) as file:
             file.write(page.as_page(explained).encode())
-    if not is_standard_output(html):
+    if not (html and is_standard_output(path)):
         print(terminal.as_text(explained, shutil.get_terminal_size((100, 24)).columns))
         say(f"\nOpen {html} in a browser for every stage." if html else "\nFor every stage, add `--html FILE`.")
 
 
 def _one_line(text: str) -> str:
-    from nmtx.text.lines import split_argument
-
     line, *others = split_argument(text.strip())
     if others:
         raise NmtxError(f"the text has {len(others) + 1} lines.", "give one sentence, on one line.")

@@ -1,30 +1,85 @@
 """The file that a command writes its result to."""
 
 import os
+import stat
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from nmtx.errors import NmtxError
-from nmtx.files import replacing
+from nmtx.formats.text_files import compression_of, status_of
+from nmtx.system.files import real_path, remove_abandoned_files, replacing
+
+_ANOTHER = "name another file to write."
 
 
-def refuse_to_replace(output: Path | None, inputs: list[Path | None]) -> None:
-    from nmtx.text.lines import status_of
+def output_path(name: str | None) -> Path | None:
+    """None for standard output."""
+    if name is None or name == "-":
+        return None
+    path = Path(name).expanduser()
+    if name.endswith(("/", os.sep)) or path.is_dir():
+        raise NmtxError(f"{name} names a folder.", f"name a file to write, such as {path / 'out.txt'}.")
+    if not real_path(path).parent.is_dir():
+        raise NmtxError(f"the folder of {path} does not exist.", f"create it first, or {_ANOTHER}")
+    return path
 
-    if output and output.is_dir():
-        raise NmtxError(f"{output} is a folder.", "name a file to write.")
-    for path in filter(None, inputs):
-        if output and output.is_file() and (status := status_of(path)) and os.path.samestat(status, output.stat()):
-            raise NmtxError(f"{output} is both an input and the output.", "name another file with `-o`.")
+
+def check_replaceable(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    """An output replaces an earlier result, but never an input, a model or a file that is protected from writing."""
+    if output is None or not (status := status_of(output)) or not stat.S_ISREG(status.st_mode):
+        return
+    if any((other := status_of(path)) and os.path.samestat(other, status) for path in filter(None, inputs)):
+        raise NmtxError(f"{output} is both an input and the output.", _ANOTHER)
+    if not status.st_mode & 0o222 or not os.access(output, os.W_OK):  # root may write to anything.
+        raise NmtxError(f"{output} is read-only.", f"allow writing to it, or {_ANOTHER}")
+    if owner := _owner(real_path(output)):
+        raise NmtxError(f"{output} is part of {owner}.", _ANOTHER)
 
 
 def is_standard_output(output: Path | None) -> bool:
-    return str(output) in ("-", "/dev/stdout")
+    return output is None or _is_open_as(output, 1)
 
 
-def open_output(output: Path | None) -> AbstractContextManager[BinaryIO]:
+@contextmanager
+def open_output(output: Path | None) -> Iterator[BinaryIO]:
+    compression = output and compression_of(output)
+    with (
+        _open_raw(output) as file,
+        compression.open(_Nameless(file), "wb") if compression else nullcontext(file) as out,
+    ):
+        yield out
+
+
+class _Nameless:
+    """gzip would store the name of the partial file."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.write, self.flush = file.write, file.flush
+
+
+def _open_raw(output: Path | None) -> AbstractContextManager[BinaryIO]:
     if output is None or is_standard_output(output):
         return nullcontext(sys.stdout.buffer)
-    return output.open("wb") if output.exists() and not output.is_file() else replacing(output)
+    # A device, a pipe, or a file that the shell opened for us, as in /dev/fd/3, is written where it stands.
+    is_descriptor = real_path(output.parent) == real_path(Path("/dev/fd"))
+    if is_descriptor or _is_open_as(output, 2) or (output.exists() and not output.is_file()):
+        return output.open("ab")
+    remove_abandoned_files(real_path(output).parent)
+    return replacing(output)
+
+
+def _is_open_as(path: Path, descriptor: int) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    return False
+
+
+def _owner(path: Path) -> str | None:
+    from nmtx.data import corpus
+    from nmtx.store.layouts import MARIAN, MODEL, RUN
+
+    layouts = (MODEL, RUN, MARIAN, corpus.LAYOUT)
+    return next((each.what for each in layouts if path.name in each.files and each.is_in(path.parent)), None)

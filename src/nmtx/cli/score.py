@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from nmtx.cli.common import Encoding, say
+from nmtx.cli.common import Encoding, fitted, say
 from nmtx.errors import NmtxError
-from nmtx.terminal import harmless
+from nmtx.system.terminal import harmless
 
 _LEVEL = 0.05
 _FEWEST_LINES = 20  # Resampling fewer says more about those lines than about the systems.
@@ -39,8 +39,9 @@ def score(
 
     Given several, it also tests whether each really differs from the first.
     """
-    from nmtx.metrics import Scorer, read_aligned
-    from nmtx.text.lines import STANDARD_INPUT, format_of, name_of
+    from nmtx.formats.documents import format_of
+    from nmtx.formats.text_files import STANDARD_INPUT, name_of
+    from nmtx.metrics import Scorer, read_aligned, warnings_about
 
     systems = systems or [STANDARD_INPUT]
     if STANDARD_INPUT in systems and sys.stdin.isatty():
@@ -51,6 +52,12 @@ def score(
             raise NmtxError(problem, "give plain text, one sentence a line.")
     texts = read_aligned([*references, *systems], encoding or "utf-8")
     wanted, outputs = texts[: len(references)], texts[len(references) :]
+    for warning in warnings_about(
+        dict(zip(map(name_of, references), wanted, strict=True)),
+        dict(zip(map(name_of, systems), outputs, strict=True)),
+        tokenize,
+    ):
+        say(f"warning: {warning}")
     scorer = Scorer(wanted, tokenize, lowercase)
     counts = list(map(scorer.count, outputs))
     rows = [{"system": name_of(path), **asdict(scorer.score(each))} for path, each in zip(systems, counts, strict=True)]
@@ -63,7 +70,7 @@ def score(
                 {"line": n + 1, "chrf": chrf, "translation": lines[n], "references": [text[n] for text in wanted]}
                 for chrf, n in scorer.worst(each, worst)
             ]
-    print(json.dumps(rows, ensure_ascii=False, indent=2) if as_json else harmless(_report(rows)))
+    print(json.dumps(rows, ensure_ascii=False, indent=2) if as_json else fitted(harmless(_report(rows)), sys.stdout))
 
 
 def _report(rows: list[dict[str, Any]]) -> str:

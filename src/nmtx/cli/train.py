@@ -19,7 +19,7 @@ from nmtx.cli.common import (
 
 
 def _check_time(text: str | None) -> str | None:
-    from nmtx.train.settings import checked_duration
+    from nmtx.training.settings import checked_duration
 
     try:
         return None if text is None else checked_duration(text)
@@ -72,7 +72,7 @@ def train(
     settings = gather_settings(config, source, target, valid, reverse, budget=budget, **options)
 
     from nmtx.cli.display import TrainingDisplay
-    from nmtx.train import trainer
+    from nmtx.training import run
 
     with TrainingDisplay() as display:
-        trainer.train(settings, output, device, overwrite, display, STARTED)
+        run.train(settings, output, device, overwrite, display, STARTED)

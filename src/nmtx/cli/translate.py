@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -8,16 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from nmtx import limits
-from nmtx.cli.common import DeviceOption, Encoding, Model, To, say
+from nmtx.cli.common import DeviceOption, Encoding, Model, To, say, split_argument
 from nmtx.cli.display import Display
-from nmtx.cli.output import open_output, refuse_to_replace
+from nmtx.cli.output import check_replaceable, open_output, output_path
 from nmtx.errors import NmtxError
 
 if TYPE_CHECKING:
-    from nmtx.decode.pipeline import Choices
-    from nmtx.documents import Document
-
-_DOCUMENT_BLOCK = 4096  # Texts between reports of progress.
+    from nmtx.translate.translator import Translation
 
 
 def translate(
@@ -27,7 +25,7 @@ def translate(
     text: Annotated[str | None, typer.Option("--text", metavar="TEXT", help="Translate this text.")] = None,
     model: Model = None,
     output: Annotated[
-        Path | None,
+        str | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
     ] = None,
     beam: Annotated[int, typer.Option(min=1, max=limits.BEAM, metavar="N", help="1 is greedy, and fastest.")] = 4,
@@ -51,31 +49,31 @@ def translate(
 
     Subtitles (.srt, .vtt, .ass) and gettext catalogues (.po) keep their structure.
     """
-    from nmtx.decode.translator import Translator
-    from nmtx.text.lines import STANDARD_INPUT, check_readable, format_of, plain_size, read_blocks, split_argument
+    from nmtx.formats import documents
+    from nmtx.formats.lines import read_blocks
+    from nmtx.formats.text_files import STANDARD_INPUT, check_readable, plain_size
+    from nmtx.translate.translator import Translator
 
     if file and text is not None:
         raise typer.BadParameter("give a FILE or --text, not both.")
-    file, encoding = file or STANDARD_INPUT, encoding or "utf-8"
-    if not file.exists() and not file.suffix and file != STANDARD_INPUT:
+    file, encoding, path = file or STANDARD_INPUT, encoding or "utf-8", output_path(output)
+    if not os.path.lexists(file) and not file.suffix and file != STANDARD_INPUT:
         raise NmtxError(
             f"{file} does not exist.", "check the name; to translate these words, put `--text` before them."
         )
     check_readable(file)
-    refuse_to_replace(output, [file if text is None else None, glossary])
-    document = _read_document(file, output, encoding, as_json or n_best > 1) if format_of(file) else None
+    check_replaceable(path, [file if text is None else None, glossary])
+    _check_formats(file, path, encoding, wants_lines=as_json or n_best > 1)
     translator = Translator(model, engine=engine, device=device, glossary=glossary, encoding=encoding, to=to)
     if text is None and file == STANDARD_INPUT and sys.stdin.isatty():
         say(f"Type text to translate, {'-'.join(translator.languages)}, a line at a time. Ctrl-D ends.")
-    with open_output(output) as destination, Display() as display:
-        if document:
-            document.require_languages(*translator.languages)
-            texts, translations = document.texts, []
-            blocks = [texts[start : start + _DOCUMENT_BLOCK] for start in range(0, len(texts), _DOCUMENT_BLOCK)]
-            for lines in _with_progress(blocks, display, _size(texts)):
-                translations += translator.translate(lines, beam)
-            destination.write(document.translated(translations).encode())
-            display.note(f"{file}: {len(texts):,} distinct texts translated.")
+    with open_output(path) as destination, Display() as display:
+        if documents.format_of(file):
+
+            def progress(done: int, total: int) -> None:
+                display.show(done / total, f"{done:,} of {total:,} texts")
+
+            destination.write(translator.translate_document(file, beam, encoding, progress).encode())
             return
         given = read_blocks(file, encoding) if text is None else iter([split_argument(text)])
         # A bar would be drawn through the translations if they went to the same terminal.
@@ -86,25 +84,25 @@ def translate(
             destination.flush()
 
 
-def _read_document(file: Path, output: Path | None, encoding: str, wants_lines: bool) -> "Document":
-    from nmtx.documents import Document
-    from nmtx.text.lines import format_of
+def _check_formats(file: Path, output: Path | None, encoding: str, wants_lines: bool) -> None:
+    from nmtx.formats import documents
+    from nmtx.formats.text_files import name_of
 
-    if wants_lines:
+    if wants_lines and documents.format_of(file):
         raise typer.BadParameter(f"--json and --n-best are for plain lines, and {file} is a document.")
-    if output and format_of(output) not in (None, format_of(file)):
-        raise NmtxError(f"{file} and {output} are of two formats, and nmtx does not convert.", "keep the suffix.")
-    document = Document(file, encoding)
-    if output and format_of(output) and output.is_file():
-        document.refuse_to_replace(output)
-    return document
+    if output and (wanted := documents.format_of(output)):
+        if wanted != (given := documents.format_of(file)):
+            problem = f"{output} is named as {wanted}, but the input, {name_of(file)}, is {given or 'plain lines'}."
+            raise NmtxError(problem, "give both the same suffix; nmtx does not convert between formats.")
+        if output.is_file():
+            documents.check_replaceable(output, file, encoding)
 
 
-def _as_text(source: str, choices: "Choices", n_best: int) -> str:
+def _as_text(source: str, choices: "list[Translation]", n_best: int) -> str:
     return choices[0].text if n_best == 1 else "\t".join(choice.text.replace("\t", " ") for choice in choices)
 
 
-def _as_json(source: str, choices: "Choices", n_best: int) -> str:
+def _as_json(source: str, choices: "list[Translation]", n_best: int) -> str:
     scored = [{"translation": choice.text, "score": round(choice.score, 4)} for choice in choices]
     row = json.dumps({"source": source, **scored[0], **({"n_best": scored} if n_best > 1 else {})}, ensure_ascii=False)
     # JSON allows these bare, but many readers of lines would break at them.
@@ -116,10 +114,6 @@ def _with_progress(blocks: Iterable[list[str]], display: Display, size: int | No
     for block in blocks:
         yield block
         lines += len(block)
-        read += _size(block)
+        read += len("\n".join(block).encode()) + 1
         if (seconds := time.monotonic() - started) > 1:
             display.show(min(1, read / size) if size else None, f"{lines:,} lines  {lines / seconds:,.0f} a second")
-
-
-def _size(lines: list[str]) -> int:
-    return len("\n".join(lines).encode()) + 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmtx.arrays import Ints, Ragged
+from nmtx.system.arrays import Ints, Ragged
 from nmtx.text.tokens import END, PAD, START
 
 

@@ -4,18 +4,15 @@ import hashlib
 import re
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
 
 import numpy as np
 
 from nmtx import limits
-from nmtx.arrays import Ints
-from nmtx.data.spool import Chunk, Pair
-from nmtx.text import numbers, placeholders
-from nmtx.text.languages import SPACED_CHARACTER
-from nmtx.text.masking import Masked, SpanFinder
-from nmtx.text.normalize import Normalizer
-from nmtx.text.tokens import Kind
+from nmtx.data.chunks import Chunk
+from nmtx.families import Family
+from nmtx.protect.finder import SpanFinder
+from nmtx.system.arrays import Ints
+from nmtx.text.normalize import Languages
 
 
 class Fate(IntEnum):
@@ -42,21 +39,20 @@ _OUR_CHARACTERS = re.compile("[\ufdd0-\ufdef]")
 
 @dataclass(frozen=True)
 class Cleaner:
-    source: Normalizer
-    target: Normalizer
+    family: Family
+    languages: Languages
 
     def clean(self, chunk: Chunk) -> np.ndarray:
         """Write the chunk's pairs, normalised and masked, beside it, and return their FACTS."""
-        finder = _finder(self.source, self.target.language)
+        family, sides = self.family, (self.languages.source, self.languages.target)
+        codes, normalize_target = (sides[0].language, sides[1].language), family.normalizer(sides[1])
+        finder = SpanFinder(family.normalizer(sides[0]), *codes)
         pairs, fates, hashes, lengths, questions = [], [], [], [], []
         for source, target in chunk.read():
             too_long = max(len(source), len(target)) > limits.SENTENCE_CHARACTERS
-            masked = finder.mask(_OUR_CHARACTERS.sub("", source), all_numbers=True)
-            plain = masked.text
-            if masked.spans:
-                plain = placeholders.fill(plain, [span.source for span in masked.spans])
-            is_copy = source.strip() == target.strip()
-            target = self.target(_OUR_CHARACTERS.sub("", target))
+            masked = finder.mask((_OUR_CHARACTERS.sub("", source),), all_numbers=True)
+            plain, is_copy = masked.as_typed(), source.strip() == target.strip()
+            target = normalize_target(_OUR_CHARACTERS.sub("", target))
             if not plain or not target:
                 fates.append(Fate.BLANK)
             elif too_long:
@@ -66,8 +62,10 @@ class Cleaner:
             hashes.append(_hash(plain) + _hash(target))
             lengths.append((min(len(plain), 9999), min(len(target), 9999)))
             questions.append((plain.endswith(("?", "？")), target.endswith(("?", "？"))))
-            masks = masked.spans and not self.source.as_typed  # A published model has no placeholders.
-            pairs.append(self._mask(masked, target, hashes[-1]) if masks else (plain, target))
+            # The pair's own hash is the dice, so that the result does not depend on the order of the lines.
+            pairs.append(
+                family.protection.training_pair(masked, target, codes, hashes[-1]) if masked.spans else (plain, target)
+            )
         cleaned(chunk).write(pairs)
         facts = np.zeros(len(pairs), FACTS)
         facts["fate"] = fates
@@ -75,20 +73,6 @@ class Cleaner:
         facts["length"] = lengths
         facts["question"] = questions
         return facts
-
-    def _mask(self, masked: Masked, target: str, dice: bytes) -> Pair:
-        """Mask the spans found on both sides, but leave some. The pair's own hash is the dice."""
-        fillers = [span.source for span in masked.spans]
-        if placeholders.fit(masked.spans):
-            symbols = placeholders.assign(masked.spans, first=dice[0] * (dice[1] % 2))
-            for index, span in enumerate(masked.spans):
-                chance = 0.3 if numbers.is_the_models(span.source) else 0.9
-                place = _find_whole(target, span.target, span.kind)
-                if place >= 0 and dice[2 + index % 14] < 256 * chance:
-                    target = target[:place] + symbols[index] + target[place + len(span.target) :]
-                    fillers[index] = symbols[index]
-        source = placeholders.fill(masked.text, fillers)
-        return placeholders.tighten(source, self.source.language), placeholders.tighten(target, self.target.language)
 
 
 def cleaned(chunk: Chunk) -> Chunk:
@@ -146,18 +130,3 @@ def pair_hashes(facts: np.ndarray) -> Ints:
 
 def _hash(text: str) -> bytes:
     return hashlib.blake2b(text.encode(), digest_size=8).digest()
-
-
-def _find_whole(text: str, span: str, kind: Kind) -> int:
-    """Where `span` stands in `text` as a whole word or number, or -1."""
-    place = text.find(span)
-    while place >= 0 and kind is not Kind.MARK:
-        before, after = text[max(0, place - 2) : place], text[place + len(span) :][:2]
-        inside = r"[0-9]" if kind is Kind.NUMBER else SPACED_CHARACTER
-        if not re.search(f"(?:{SPACED_CHARACTER}|[0-9][.,])$", before) and not re.match(f"{inside}|[.,:][0-9]", after):
-            break
-        place = text.find(span, place + 1)
-    return place
-
-
-_finder = cache(SpanFinder)

@@ -9,22 +9,25 @@ from typing import Literal
 
 import numpy as np
 
-from nmtx.arrays import Ints, Ragged
-from nmtx.data.spool import Chunk
+from nmtx.data.chunks import Chunk
 from nmtx.errors import NmtxError
-from nmtx.files import write_atomically
-from nmtx.schema import Strict, read_versioned
-from nmtx.text.bitext import SUBWORD_FILES, Languages, Vocabularies
+from nmtx.families import FamilyByName, from_format_1
+from nmtx.system.arrays import Ints, Ragged
+from nmtx.system.folders import Layout, current
+from nmtx.system.settings import Strict, read_versioned
+from nmtx.text.normalize import Languages
+from nmtx.text.vocabularies import SUBWORD_FILES
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, REPORT, VALID = "corpus.yaml", "report.txt", "valid.txt"
 _SIDES = ("source", "target")
 _TOKEN, _OFFSET = "<u4", "<i8"
-# The manifest comes last: a folder that has one is complete.
-FILES = (
-    *(f"{side}.{part}" for side in _SIDES for part in ("tokens", "offsets")),
-    *SUBWORD_FILES,
-    *(VALID, REPORT, MANIFEST),
+_ARRAYS = tuple(f"{side}.{part}" for side in _SIDES for part in ("tokens", "offsets"))
+LAYOUT = Layout(
+    "a prepared corpus",
+    (*_ARRAYS, *SUBWORD_FILES, VALID, REPORT, MANIFEST),
+    MANIFEST,
+    frozenset({"format", "fingerprint"}),
 )
 _STRETCH_PAIRS = 250_000
 _FIX = "prepare the corpus again, with `--overwrite`."
@@ -41,8 +44,9 @@ class Part(Strict):
 
 
 class Manifest(Strict):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     fingerprint: str  # Of the input text and of every setting that shaped the corpus.
+    family: FamilyByName
     languages: Languages
     source_vocabulary: int
     target_vocabulary: int
@@ -67,20 +71,20 @@ class Manifest(Strict):
 
 class Corpus:
     def __init__(self, folder: Path) -> None:
-        if not (folder / MANIFEST).is_file():
+        if not current(folder, MANIFEST).is_file():
             raise NmtxError(
                 f"{folder} is a folder, but not a prepared corpus: it has no {MANIFEST}.",
                 "give two text files, one TSV file, or a folder made by `nmtx prep`.",
             )
-        values = read_versioned(folder / MANIFEST, FORMAT, _FIX)
+        values = from_format_1(read_versioned(current(folder, MANIFEST), FORMAT, _FIX))
         self.folder = folder
         self.manifest = manifest = Manifest.checked(values, str(folder / MANIFEST), _FIX)
         sizes = manifest.source_vocabulary, manifest.target_vocabulary
-        self.vocabularies = Vocabularies.read(folder, sizes, _FIX)
+        self.vocabularies = manifest.family.vocabularies.read(folder, sizes, _FIX)
         for side in _SIDES:
             self._map(side)  # So that a cut file shows now.
         try:
-            self.valid = Chunk(folder / VALID).read()
+            self.valid = Chunk(current(folder, VALID)).read()
         except (ValueError, FileNotFoundError):
             self.valid = []
         if len(self.valid) != manifest.valid_pairs:
@@ -105,7 +109,7 @@ class Corpus:
     def _map(self, side: str) -> Ragged:
         arrays, tokens = [], sum(getattr(part, f"{side}_tokens") for part in self.manifest.parts)
         for part, dtype, count in [("tokens", _TOKEN, tokens), ("offsets", _OFFSET, self.manifest.pairs + 1)]:
-            path = self.folder / f"{side}.{part}"
+            path = current(self.folder, f"{side}.{part}")
             if not path.is_file() or path.stat().st_size != count * np.dtype(dtype).itemsize:
                 raise NmtxError(f"{path} is missing or damaged.", _FIX)
             arrays.append(np.asarray(np.memmap(path, dtype, mode="r")))
@@ -114,7 +118,7 @@ class Corpus:
 
 def write_tokens(folder: Path, blocks: Iterable[tuple[Ragged, Ragged]]) -> None:
     with ExitStack() as stack:
-        files = [stack.enter_context((folder / name).open("wb")) for name in FILES[:4]]
+        files = [stack.enter_context((folder / name).open("wb")) for name in _ARRAYS]
         written = [0, 0]
         for offsets in files[1::2]:
             offsets.write(np.zeros(1, _OFFSET).tobytes())
@@ -123,11 +127,3 @@ def write_tokens(folder: Path, blocks: Iterable[tuple[Ragged, Ragged]]) -> None:
                 files[2 * side].write(rows.values.astype(_TOKEN).tobytes())
                 files[2 * side + 1].write((rows.offsets[1:] + written[side]).astype(_OFFSET).tobytes())
                 written[side] += len(rows.values)
-
-
-def install(staged: Path, folder: Path) -> None:
-    """Move a finished corpus into `folder`, which holds no valid corpus until all of it is there."""
-    folder.mkdir(exist_ok=True)
-    write_atomically(folder / MANIFEST, f"format: {FORMAT}\nfingerprint: unfinished\n")
-    for name in FILES:
-        (staged / name).replace(folder / name)

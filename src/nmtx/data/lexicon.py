@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nmtx.arrays import Floats, Ints, Ragged
 from nmtx.data.corpus import Corpus
+from nmtx.system.arrays import Floats, Ints, Ragged
 
 _LINKS = 5_000_000  # Source token by target token, over the sampled pairs.
 _ROUNDS = 4

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nmtx.arrays import Ints, Ragged
 from nmtx.data.batches import Batch
+from nmtx.system.arrays import Ints, Ragged
 from nmtx.text.tokens import END, PAD, START
 
 _PAIRS_IN_A_ROW = 8  # At least. The gap at the end of a row is about one pair long.

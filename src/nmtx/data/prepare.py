@@ -8,21 +8,22 @@ from pathlib import Path
 import numpy as np
 
 from nmtx import limits
-from nmtx.arrays import Bools, Ints, Ragged
 from nmtx.data import clean, corpus
+from nmtx.data.chunks import CHUNK_PAIRS, Chunk
 from nmtx.data.clean import Cleaner, Fate, cleaned
-from nmtx.data.raw import RawCorpus
+from nmtx.data.raw_corpus import RawCorpus
 from nmtx.data.report import write_report
 from nmtx.data.settings import DataSettings, SubwordSettings
-from nmtx.data.spool import CHUNK_PAIRS, Chunk, Pair
 from nmtx.errors import NmtxError
-from nmtx.files import scratch_folder, write_atomically
-from nmtx.folders import claimed, refuse_foreign
-from nmtx.parallel import in_order, workers
-from nmtx.schema import holds_keys
-from nmtx.text.bitext import Languages, Vocabularies
+from nmtx.formats.corpora import Pair
+from nmtx.system.arrays import Bools, Ints, Ragged
+from nmtx.system.files import write_atomically
+from nmtx.system.folders import check_replaceable, claimed, install, scratch_folder
+from nmtx.system.workers import in_order, workers
 from nmtx.text.languages import is_cjk
+from nmtx.text.normalize import Languages
 from nmtx.text.subwords import Subwords, fitting_size
+from nmtx.text.vocabularies import Vocabularies
 
 _SUBWORD_SAMPLE = 200_000  # Pairs.
 _VALID_PAIRS = 3_000  # More would only slow validation down.
@@ -31,15 +32,9 @@ _VALID_PAIRS = 3_000  # More would only slow validation down.
 def prepare_folder(settings: DataSettings, folder: Path, overwrite: bool) -> list[str]:
     """`nmtx prep`. The folder changes only once the new corpus is complete."""
     with claimed(folder), scratch_folder(folder) as scratch:
-        if not holds_keys(folder / corpus.MANIFEST, {"format", "fingerprint"}):
-            refuse_foreign(folder, corpus.FILES)
-        elif not overwrite:
-            raise NmtxError(
-                f"{folder} already holds a prepared corpus.",
-                "add `--overwrite` to replace it, or name another folder with `-o`.",
-            )
+        check_replaceable(folder, overwrite, corpus.LAYOUT)
         summary = prepare(RawCorpus.read(settings, scratch), scratch / "corpus")
-        corpus.install(scratch / "corpus", folder)
+        install(scratch / "corpus", folder)
     return summary
 
 
@@ -47,18 +42,19 @@ def prepare(raw: RawCorpus, folder: Path) -> list[str]:
     """Write the prepared corpus into the new `folder`, and return a summary for the user."""
     folder.mkdir()
     languages = raw.languages()
-    with workers(sum(len(each.chunks) for each in raw.spools)) as pool:
+    with workers(sum(len(each.chunks) for each in raw.inputs)) as pool:
         job = _Preparation(raw, languages, pool)
         valid = job.split_validation()
         job.require_pairs(folder)
-        vocabularies = raw.inherited[1] if raw.inherited else job.learn_subwords(raw.settings.subwords)
+        vocabularies = raw.inherited.vocabularies if raw.inherited else job.learn_subwords(raw.settings.subwords)
         corpus.write_tokens(folder, job.encode(vocabularies))
     job.require_pairs(folder)
     vocabularies.write(folder)
     Chunk(folder / corpus.VALID).write(valid)
-    summary = write_report(folder / corpus.REPORT, raw.spools, job.per_spool)
+    summary = write_report(folder / corpus.REPORT, raw.inputs, job.per_input)
     manifest = corpus.Manifest(
-        fingerprint=raw.fingerprint,
+        fingerprint=raw.fingerprint(),
+        family=raw.family,
         languages=languages,
         source_vocabulary=len(vocabularies.source),
         target_vocabulary=len(vocabularies.target),
@@ -78,15 +74,15 @@ class _Preparation:
 
     def __init__(self, raw: RawCorpus, languages: Languages, pool: Executor) -> None:
         self.raw, self.languages, self.pool = raw, languages, pool
-        self.cleaner = Cleaner(languages.source, languages.target)
-        self.chunks = [chunk for each in raw.spools for chunk in each.chunks]
-        self.facts = np.empty(sum(each.lines for each in raw.spools), clean.FACTS)
+        self.cleaner = Cleaner(raw.family, languages)
+        self.chunks = [chunk for each in raw.inputs for chunk in each.chunks]
+        self.facts = np.empty(sum(each.lines for each in raw.inputs), clean.FACTS)
         self.starts = [0]
         for rows in in_order(pool, self.cleaner.clean, zip(self.chunks)):
             self.starts.append(self.starts[-1] + len(rows))
             self.facts[self.starts[-2] : self.starts[-1]] = rows
-        self.per_spool = np.split(self.facts, np.cumsum([each.lines for each in raw.spools])[:-1])
-        for each, rows in zip(raw.spools, self.per_spool, strict=True):
+        self.per_input = np.split(self.facts, np.cumsum([each.lines for each in raw.inputs])[:-1])
+        for each, rows in zip(raw.inputs, self.per_input, strict=True):
             rows["fate"][each.odd_rows] = Fate.FIELDS
             clean.drop_absurd_ratios(rows)
         clean.drop_duplicates(self.facts)
@@ -105,15 +101,15 @@ class _Preparation:
                 raise NmtxError(f"{given.files}: no usable pair.", "give pairs of sentences, one a line.")
             starts = range(0, len(facts) + CHUNK_PAIRS, CHUNK_PAIRS)
             return _pick(given.chunks, starts, clean.lowest_hashes(facts, usable, _VALID_PAIRS))
-        clean.hold_out(self.facts, among=self.raw.spools[0].lines)
+        clean.hold_out(self.facts, among=self.raw.inputs[0].lines)
         rows = np.flatnonzero(self.facts["fate"] == Fate.HELD_OUT)
         clean.drop_validation_sentences(self.facts, self.facts[rows])
         return _pick(self.chunks, self.starts, clean.lowest_hashes(self.facts, rows, len(rows)))
 
     def require_pairs(self, folder: Path) -> None:
-        fates = self.per_spool[0]["fate"]
+        fates = self.per_input[0]["fate"]
         if not len(self.kept()) or not (self.raw.valid or (fates == Fate.HELD_OUT).any()):
-            summary = write_report(folder / corpus.REPORT, self.raw.spools, self.per_spool)
+            summary = write_report(folder / corpus.REPORT, self.raw.inputs, self.per_input)
             raise NmtxError(
                 "\n".join(["no pairs are left to train on.", *summary]),
                 "give more pairs, one a line, that differ from each other and from validation.",
@@ -150,7 +146,7 @@ class _Preparation:
             yield source.take(np.flatnonzero(fits)), target.take(np.flatnonzero(fits))
 
     def parts(self) -> Iterator[corpus.Part]:
-        for files, facts in zip(self.raw.settings.corpora, self.per_spool, strict=True):
+        for files, facts in zip(self.raw.settings.corpora, self.per_input, strict=True):
             pieces = facts["pieces"][facts["fate"] == Fate.KEPT]
             source, target = pieces.sum(axis=0).tolist()
             yield corpus.Part(

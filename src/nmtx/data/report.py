@@ -5,34 +5,34 @@ from pathlib import Path
 
 import numpy as np
 
+from nmtx.data.chunks import CHUNK_PAIRS, ChunkedInput
 from nmtx.data.clean import REASONS, Fate
-from nmtx.data.drift import find_slip
-from nmtx.data.spool import CHUNK_PAIRS, Spool
+from nmtx.data.misalignment import find_slip
 
 _EXAMPLES = 3
 
 
-def write_report(path: Path, spools: Sequence[Spool], facts: Sequence[np.ndarray]) -> list[str]:
+def write_report(path: Path, inputs: Sequence[ChunkedInput], facts: Sequence[np.ndarray]) -> list[str]:
     """Write the whole report, with every dropped line's number, and return its summary."""
     summary = []
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for spool, rows in zip(spools, facts, strict=True):
-            for line, details in _sections(spool, rows):
+        for given, rows in zip(inputs, facts, strict=True):
+            for line, details in _sections(given, rows):
                 summary.append(line)
                 file.write(line + "\n")
                 file.writelines(detail + "\n" for detail in details)
     return summary
 
 
-def _sections(spool: Spool, facts: np.ndarray) -> Iterator[tuple[str, Iterator[str]]]:
+def _sections(given: ChunkedInput, facts: np.ndarray) -> Iterator[tuple[str, Iterator[str]]]:
     counts = np.bincount(facts["fate"], minlength=len(Fate))
     held_out = f", held out {counts[Fate.HELD_OUT]:,} for validation" if counts[Fate.HELD_OUT] else ""
-    yield f"{spool.files}: read {len(facts):,} pairs, kept {counts[Fate.KEPT]:,}{held_out}", iter(())
+    yield f"{given.files}: read {len(facts):,} pairs, kept {counts[Fate.KEPT]:,}{held_out}", iter(())
     for fate, reason in REASONS.items():
         rows = np.flatnonzero(facts["fate"] == fate)
         if len(rows):
-            line = f"  dropped {len(rows):,}: {reason}, as at line {rows[0] + 1}: {_show(spool, rows[0])}"
-            yield line, _details(spool, rows)
+            line = f"  dropped {len(rows):,}: {reason}, as at line {rows[0] + 1}: {_show(given, rows[0])}"
+            yield line, _details(given, rows)
     if slip := find_slip(facts):
         distance = f"{abs(slip.shift)} line{'s' * (abs(slip.shift) > 1)}"
         warning = (
@@ -43,13 +43,13 @@ def _sections(spool: Spool, facts: np.ndarray) -> Iterator[tuple[str, Iterator[s
         yield warning, iter(())
 
 
-def _details(spool: Spool, rows: np.ndarray) -> Iterator[str]:
+def _details(given: ChunkedInput, rows: np.ndarray) -> Iterator[str]:
     for row in rows[1 : 1 + _EXAMPLES]:
-        yield f"    line {row + 1}: {_show(spool, row)}"
+        yield f"    line {row + 1}: {_show(given, row)}"
     for start in range(0, len(rows), 20):
         yield "    lines: " + " ".join(map(str, rows[start : start + 20] + 1))
 
 
-def _show(spool: Spool, row: int) -> str:
-    pair = spool.chunks[row // CHUNK_PAIRS].read()[row % CHUNK_PAIRS]
+def _show(given: ChunkedInput, row: int) -> str:
+    pair = given.chunks[row // CHUNK_PAIRS].read()[row % CHUNK_PAIRS]
     return " -> ".join(repr(side[:40] + "…" * (len(side) > 40)) for side in pair)

@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field, field_validator
 
 from nmtx import limits
-from nmtx.schema import Strict
-from nmtx.text.languages import canonical
+from nmtx.system.settings import Strict
+from nmtx.text.language_codes import canonical
 
 Pieces = Annotated[int, Field(ge=1, le=limits.VOCABULARY)]
 

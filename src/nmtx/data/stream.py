@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmtx.arrays import Ints, Ragged
+from nmtx.data.augmentation import Augmentation
 from nmtx.data.batches import Batch, by_length
 from nmtx.data.corpus import Corpus
-from nmtx.data.lessons import Lessons
-from nmtx.parallel import in_order, processes
+from nmtx.system.arrays import Ints, Ragged
+from nmtx.system.workers import in_order, processes
 
 _POOL_PAIRS = 100_000  # Arranged into batches together. Only a few pools are in memory at a time.
 _HELPERS = 4
@@ -35,7 +35,7 @@ class Pools:
     """Each epoch's pairs, shuffled and cut into pools, and each pool's batches."""
 
     corpus: Corpus
-    lessons: Lessons | None
+    augmentation: Augmentation | None
     tokens: int  # In a batch.
     seed: int
     arrange: Callable[[Ragged, Ragged, int, np.random.Generator], Iterator[Batch]] = by_length
@@ -52,8 +52,8 @@ class Pools:
         """The rest of a pool. Each batch comes with the position after it."""
         dice = np.random.default_rng([self.seed, start.epoch, start.pool + 1])
         source, target = self.corpus.read(rows)
-        if self.lessons:
-            source, target = self.lessons.apply(source, target, seed=int(dice.integers(1 << 62)))
+        if self.augmentation:
+            source, target = self.augmentation.apply(source, target, seed=int(dice.integers(1 << 62)))
         for taken, batch in enumerate(self.arrange(source, target, self.tokens, dice), start=1):
             if taken > start.batch:
                 yield batch, start._replace(batch=taken)

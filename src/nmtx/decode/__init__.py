@@ -1,1 +1,1 @@
-"""Translating: one search over two engines."""
+"""Beam search and its constraints, over two engines."""

@@ -1,10 +1,10 @@
 """All that search needs from an engine."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
-from nmtx.arrays import Ints
+from nmtx.system.arrays import Ints
+from nmtx.system.workers import Threads
 
 Candidate = tuple[int, int, float]  # A live hypothesis's number, a next token, and its log-probability.
 
@@ -24,8 +24,7 @@ class Decoding(Protocol):
 
 class Engine(Protocol):
     batch_tokens: int  # Source tokens in a batch, for a beam of up to four.
-    threads: ThreadPoolExecutor | None  # Runs batches side by side...
-    workers: int  # ...this many at a time.
+    threads: Threads | None  # To run batches side by side.
 
     def start(self, sources: Ints, beam: int, steps: int) -> Decoding:
         """Encode [sentences, length] padded sources, for at most `beam` hypotheses each and `steps` steps."""

@@ -10,22 +10,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nmtx.arrays import padded
+from nmtx.decode.constraints import LONGEST_LOOP, MOST_FORBIDDEN, Constraints, History
 from nmtx.decode.engine import Decoding, Engine
-from nmtx.decode.rules import LONGEST_LOOP, MOST_FORBIDDEN, History, Rules
 from nmtx.errors import NmtxError
+from nmtx.system.arrays import padded
 from nmtx.text.tokens import END, FIRST_ORDINARY, PAD, START
+
+PRUNING_MARGIN = 1.5  # In log-probability. A tighter one is faster, but costs BLEU.
 
 
 class Hypothesis(NamedTuple):
-    # Mean log-probability of its tokens, the end included. For a lone word the total, since a mean pays for padding.
+    # Mean log-probability of its tokens, the end included. For a lone word the total, since a mean rewards padding.
     score: float
     tokens: list[int]
 
 
 @dataclass(slots=True, eq=False)
 class _Sentence:
-    rules: Rules
+    constraints: Constraints
     finished: list[Hypothesis]  # Each keeps its place in the beam.
     best_score: float = -math.inf  # Of the finished.
 
@@ -39,10 +41,12 @@ class Search:
     beam: int = 4
     margin: float = math.inf  # Drop a hypothesis this far in log-probability behind the best. inf: prune nothing.
 
-    def run(self, engine: Engine, sources: Sequence[Sequence[int]], rules: Sequence[Rules]) -> list[list[Hypothesis]]:
+    def run(
+        self, engine: Engine, sources: Sequence[Sequence[int]], constraints: Sequence[Constraints]
+    ) -> list[list[Hypothesis]]:
         """Up to `beam` hypotheses for each source, best first."""
-        sentences = [_Sentence(each, []) for each in rules]
-        decoding = engine.start(padded(sources, PAD), self.beam, steps=max(each.longest for each in rules) + 1)
+        sentences = [_Sentence(each, []) for each in constraints]
+        decoding = engine.start(padded(sources, PAD), self.beam, steps=max(each.longest for each in constraints) + 1)
         live: list[_Live] = [(sentence, 0.0, ()) for sentence in sentences]
         parents, tokens = list(range(len(live))), [START] * len(live)
         while live:
@@ -55,23 +59,23 @@ class Search:
     def _extend(self, live: list[_Live], decoding: Decoding) -> dict[_Sentence, list[_Extension]]:
         """The allowed extensions worth ranking, by sentence."""
         extensions: defaultdict[_Sentence, list[_Extension]] = defaultdict(list)
-        thwarted = set()
+        blocked = set()
         for number, token, score in decoding.best(self.beam, self.margin):
             sentence, total, history = live[number]
-            rules = sentence.rules
-            usual = token >= FIRST_ORDINARY and len(history) < rules.relaxed_until
-            if (usual and token not in history[-LONGEST_LOOP:]) or rules.allows(history, token):
+            constraints = sentence.constraints
+            usual = token >= FIRST_ORDINARY and len(history) < constraints.relaxed_until
+            if (usual and token not in history[-LONGEST_LOOP:]) or constraints.allows(history, token):
                 extensions[sentence].append((total + score, number, token))
             else:
-                thwarted.add(number)
-        # These wanted a forbidden token, so look further down their lists.
-        numbers = sorted(thwarted)
-        asked = sorted({token for number in numbers for token in live[number][0].rules.asked()})
+                blocked.add(number)
+        # A likely token of each of these is forbidden, so look further down their lists.
+        numbers = sorted(blocked)
+        asked = sorted({token for number in numbers for token in live[number][0].constraints.needed_tokens()})
         further = decoding.reconsider(numbers, self.beam + MOST_FORBIDDEN, asked) if numbers else []
         for number, scores in zip(numbers, further, strict=True):
             sentence, total, history = live[number]
             others = [extension for extension in extensions[sentence] if extension[1] != number]
-            allowed = sentence.rules.filter(history, scores).items()
+            allowed = sentence.constraints.filter(history, scores).items()
             extensions[sentence] = others + [(total + score, number, token) for token, score in allowed]
         return extensions
 
@@ -90,7 +94,7 @@ class Search:
                     break
                 history = (*live[number][2], token)
                 if token == END:
-                    score = total if sentence.rules.is_lone_word else total / len(history)
+                    score = total if sentence.constraints.is_lone_word else total / len(history)
                     sentence.finished.append(Hypothesis(score, list(history[:-1])))
                     sentence.best_score = max(sentence.best_score, score)
                 # One that ends as a better one does will stay behind it. So will one that could not

@@ -1,21 +1,26 @@
 """The torch engine: for GPUs, for validation in training, and the reference in tests."""
 
+import os
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import Tensor
 
-from nmtx.arrays import Ints
 from nmtx.decode.engine import Candidate
 from nmtx.model.transformer import KeyValueCache, Transformer, padding_mask
+from nmtx.system.arrays import Ints
+from nmtx.system.workers import Threads
 
 _MOST_ROWS = 65_535  # That CUDA's attention kernels take in one call.
 
+if hasattr(os, "register_at_fork"):
+    # OpenMP's threads do not survive a fork, and a child that waited for them would hang.
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
 
 class TorchEngine:
-    def __init__(self, model: Transformer, threads: ThreadPoolExecutor | None = None, workers: int = 1) -> None:
-        self.model, self.threads, self.workers = model, threads, workers
+    def __init__(self, model: Transformer, threads: Threads | None = None) -> None:
+        self.model, self.threads = model, threads
         self.batch_tokens = 1024
         weight, config = model.output.weight, model.config
         if weight.is_cuda:
@@ -53,8 +58,8 @@ class TorchDecoding:
             seen[:, :, : len(rows)] = seen.index_select(2, rows)
             self._mask = self._mask[rows]
             self._memories = [(keys[rows], values[rows]) for keys, values in self._memories]
-        newest = self._to_device(tokens)[:, None]
-        states = self._model.decode(newest, self._memories, self._mask, self._caches, self._position)
+        newest, position = self._to_device(tokens)[:, None], self._to_device([self._position])
+        states = self._model.decode(newest, self._memories, self._mask, position, caches=self._caches)
         self._scores = self._model.output(states[:, 0]).log_softmax(dim=1, dtype=torch.float32)  # [N, V]
         self._position += 1
 

@@ -8,18 +8,20 @@ from typing import NamedTuple
 from torch import Tensor
 
 from nmtx import limits
-from nmtx.decode.choice import ModelChoice
-from nmtx.decode.pipeline import Part, Pipeline
 from nmtx.decode.search import Search
 from nmtx.decode.torch_engine import TorchEngine
 from nmtx.errors import NmtxError
 from nmtx.explain.trace import Trace, trace
 from nmtx.explain.tree import Tree, search_tree
 from nmtx.model.config import ModelConfig
-from nmtx.text import placeholders
-from nmtx.text.spans import Span
+from nmtx.protect import placeholders
+from nmtx.protect.spans import Span, as_string
+from nmtx.store.lookup import ChosenModel
+from nmtx.store.model_folder import StoredModel
 from nmtx.text.subwords import Subwords
 from nmtx.text.tokens import END, PLACEHOLDERS, START
+from nmtx.translate.language_check import check_language
+from nmtx.translate.pipeline import Part, Pipeline
 
 BEAM = 4
 _LIKELIEST = 5
@@ -52,7 +54,7 @@ class Passage:
     """What the model read in one go: a sentence, or a clause of a long one."""
 
     text: str
-    forced: list[tuple[str, str]]  # For a published model: each stand-in that search made it write, and its span.
+    forced: list[tuple[str, str]]  # Each phrase that search made the model write, and the span that it stands for.
     source: list[Piece]
     steps: list[Step]
     trace: Trace
@@ -79,60 +81,60 @@ class Explanation:
     training: TrainingStep | None
 
 
-def explain(choice: ModelChoice, text: str, target: str | None = None) -> Explanation:
-    explainer, stored = _Explainer(choice), choice.stored
+def explain(chosen: ChosenModel, text: str, target: str | None = None, to: str | None = None) -> Explanation:
+    explainer, stored = _Explainer(chosen.model, to), chosen.model
+    pipeline, languages = explainer.pipeline, explainer.pipeline.languages
     for given in (text, target or ""):
         _check_size(len(given), limits.EXPLAINED_CHARACTERS, "characters")
-    choice.check_language([text])
-    (segments,) = explainer.pipeline.segmenter.split([text])
-    if not any(segment.ids for segment in segments):
+    check_language(chosen, [(text,)], has_target=bool(to))
+    (line,) = pipeline.split([(text,)])
+    if not (pieces := sum(len(part.segment.ids) for part in line.parts)):
         raise NmtxError(
             "the text has no words for the model, so `translate` would only copy it.",
-            f"give a sentence in the model's source language, {stored.description.languages.source.language}.",
+            f"give a sentence in the model's source language, {languages.source.language}.",
         )
-    _check_size(sum(len(segment.ids) for segment in segments), limits.SENTENCE_PIECES, "pieces")
+    _check_size(pieces, limits.SENTENCE_PIECES, "pieces")
     training = None if target is None else explainer.training(text, target)
-    (parts,) = explainer.pipeline.parts([text], explainer.engine, Search(BEAM))
-    languages = stored.description.languages
+    pipeline.decode([line], explainer.engine, Search(BEAM))
     return Explanation(
         model=Path(stored.name).name,  # Pages get shared, and a full path is private.
         languages=(languages.source.language, languages.target.language),
         network=stored.description.network,
         text=text,
-        translation=explainer.pipeline.combine(parts)[0].text,
-        passages=[explainer.passage(part) for part in parts if part.choices],
+        translation=as_string(pipeline.join(line)[0].text),
+        passages=[explainer.passage(part) for part in line.parts if part.choices],
         training=training,
     )
 
 
 class _Explainer:
-    def __init__(self, choice: ModelChoice) -> None:
-        self._stored, self._vocabularies = choice.stored, choice.stored.vocabularies
-        self._tag = choice.language_tag
-        self.pipeline: Pipeline = choice.pipeline()
-        self.engine = TorchEngine(choice.stored.load())
+    def __init__(self, stored: StoredModel, to: str | None) -> None:
+        self._family, self._vocabularies = stored.family, stored.vocabularies
+        self.pipeline = Pipeline(stored.description, stored.vocabularies, to=to)
+        self.engine = TorchEngine(stored.load())
 
     def passage(self, part: Part) -> Passage:
         segment = part.segment
         source, target = (
-            _Namer(self._vocabularies.source, segment.spans),
-            _Namer(self._vocabularies.target, segment.spans),
+            _Namer(self._vocabularies.source, segment.masked.spans),
+            _Namer(self._vocabularies.target, segment.masked.spans),
         )
         traced = trace(self.engine.model, segment.ids, [START, *part.tokens])
         beam, greedy = (
-            _nodes(search_tree(self.engine, segment.ids, self.pipeline.rules(segment), width), target)
+            _nodes(search_tree(self.engine, segment.ids, self.pipeline.constraints(segment), width), target)
             for width in (BEAM, 1)
         )
-        text = placeholders.fill(segment.text, [span.source for span in segment.spans])
         steps = _steps(part.tokens, traced.log_probabilities, target)
-        forced = [(stand_in, span.target) for stand_in, span in zip(segment.stand_ins, segment.spans, strict=False)]
-        return Passage(text, forced, list(map(source, segment.ids)), steps, traced, beam, greedy)
+        forced = [(phrase, span.target) for phrase, span in zip(segment.phrases, segment.masked.spans, strict=False)]
+        return Passage(segment.masked.as_typed(), forced, list(map(source, segment.ids)), steps, traced, beam, greedy)
 
     def training(self, text: str, target: str) -> TrainingStep:
-        languages = self._stored.description.languages
+        languages, normalizer = self.pipeline.languages, self._family.normalizer
         tag, text = self._vocabularies.split_language_tag(text)
-        (source,) = self._vocabularies.encode_source([(tag or self._tag) + languages.source(text)])
-        (tokens,) = self._vocabularies.target.encode([languages.target(target)])
+        (source,) = self._vocabularies.encode_source(
+            [(tag or self.pipeline.language_tag) + normalizer(languages.source)(text)]
+        )
+        (tokens,) = self._vocabularies.target.encode([normalizer(languages.target)(target)])
         if not tokens:
             raise NmtxError("the target is empty.", "give the right translation of the text, or leave `--target` out.")
         _check_size(max(len(source), len(tokens)), limits.SENTENCE_PIECES, "pieces")

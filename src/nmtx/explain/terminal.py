@@ -7,7 +7,7 @@ from statistics import fmean
 from rich.cells import cell_len, set_cell_size
 
 from nmtx.explain.explanation import Explanation, Passage, Piece, Step
-from nmtx.terminal import harmless
+from nmtx.system.terminal import harmless
 
 _SHADES = [(0.5, "█"), (0.3, "▓"), (0.15, "▒"), (0.05, "░"), (0.0, "·")]  # From this weight up.
 _LONGEST_LABEL = 18  # Cells.
@@ -19,8 +19,8 @@ def as_text(explanation: Explanation, width: int) -> str:
         if len(explanation.passages) > 1:
             lines += ["", f"━━ Part {number} of {len(explanation.passages)}: {harmless(passage.text)}"]
         if passage.forced:
-            pairs = ", ".join(f"{stand_in} for {span}" for stand_in, span in passage.forced)
-            lines += ["", f"The model lost a span, so search made it write stand-ins: {harmless(pairs)}"]
+            pairs = ", ".join(f"{substitute} for {span}" for substitute, span in passage.forced)
+            lines += ["", f"The model lost a span, so search made it write substitutes: {harmless(pairs)}"]
         lines += ["", "Subwords, with their ids (▁ marks the start of a word)"]
         for columns in _blocks([max(cell_len(_label(each)), len(str(each.id))) for each in passage.source], width - 2):
             for cells in ([_label(each) for each in passage.source], [str(each.id) for each in passage.source]):

@@ -3,7 +3,6 @@
 Shapes are those of `model/transformer.py`, without the batch.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nmtx.model.transformer import AddNorm, Embedding, FeedForward, MultiHeadAttention, Transformer
+from nmtx.model.transformer import (
+    AddNorm,
+    Embedding,
+    FeedForward,
+    MultiHeadAttention,
+    Transformer,
+    attention,
+    causal_mask,
+    split_heads,
+)
 
 
 @dataclass(frozen=True)
@@ -93,16 +101,14 @@ class _Seen:
     def embedded(self, embedding: Embedding) -> Embedded:
         tokens = self._inputs[embedding][0]
         pieces = embedding.weight[tokens] * embedding.scale
-        return Embedded(pieces, embedding.positions[: len(tokens)], self._output[embedding])
+        return Embedded(pieces, embedding.position_encodings[: len(tokens)], self._output[embedding])
 
-    def attended(self, attention: MultiHeadAttention, add: AddNorm) -> Attended:
-        attend = attention.attend
-        q, k, v = (x.unflatten(1, (attend.heads, -1)).transpose(0, 1) for x in self._inputs[attend][:3])
+    def attended(self, sublayer: MultiHeadAttention, add: AddNorm) -> Attended:
+        attend = sublayer.attend
+        q, k, v = (split_heads(x, attend.heads) for x in self._inputs[attend][:3])
         # The fused kernel never holds the weights, so equation 1 is taken in steps on its own inputs.
-        scores = q @ k.mT / math.sqrt(q.shape[2])
-        if attend.causal:
-            scores += torch.full_like(scores, -math.inf).triu(1)
-        return Attended(q, k, v, scores, scores.softmax(dim=2), self._output[attend], self._residual(attention, add))
+        scores, weights, _ = attention(q, k, v, causal_mask(q.shape[1]) if attend.causal else None)
+        return Attended(q, k, v, scores, weights, self._output[attend], self._residual(sublayer, add))
 
     def fed(self, feed_forward: FeedForward, add: AddNorm) -> Fed:
         return Fed(self._output[feed_forward.activation], self._residual(feed_forward, add))

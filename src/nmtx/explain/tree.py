@@ -1,13 +1,13 @@
 """Every hypothesis that a search kept, by watching the real search at work."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from nmtx.arrays import Ints
+from nmtx.decode.constraints import Constraints, History
 from nmtx.decode.engine import Candidate, Engine
-from nmtx.decode.rules import History, Rules
 from nmtx.decode.search import Search
+from nmtx.system.arrays import Ints
+from nmtx.system.workers import Threads
 from nmtx.text.tokens import END
 
 
@@ -16,9 +16,9 @@ class Tree(NamedTuple):
     best: History
 
 
-def search_tree(engine: Engine, source: Sequence[int], rules: Rules, beam: int) -> Tree:
+def search_tree(engine: Engine, source: Sequence[int], constraints: Constraints, beam: int) -> Tree:
     watcher = _Watcher(engine)
-    (finished,) = Search(beam).run(watcher, [source], [rules])
+    (finished,) = Search(beam).run(watcher, [source], [constraints])
     ended = {(*each.tokens, END): watcher.if_ended[*each.tokens,] for each in finished}
     return Tree(watcher.totals | ended, next(iter(ended)))
 
@@ -26,13 +26,12 @@ def search_tree(engine: Engine, source: Sequence[int], rules: Rules, beam: int) 
 class _Watcher:
     """An engine, and its one decoding, that pass everything on."""
 
-    threads: ThreadPoolExecutor | None = None
-    workers = 1
+    threads: Threads | None = None
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self.batch_tokens = engine, engine.batch_tokens
         self.totals: dict[History, float] = {(): 0.0}
-        self.if_ended: dict[History, float] = {}  # The model's own totals, without what rules add.
+        self.if_ended: dict[History, float] = {}  # The model's own totals, without what constraints add.
         self._live: list[History] = []
 
     def start(self, sources: Ints, beam: int, steps: int) -> "_Watcher":

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from nmtx import limits
-from nmtx.schema import Strict
+from nmtx.system.settings import Strict
 
 Width = Annotated[int, Field(ge=8, le=limits.D_MODEL, multiple_of=2)]
 InnerWidth = Annotated[int, Field(ge=8, le=limits.D_FF)]

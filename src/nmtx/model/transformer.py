@@ -3,10 +3,16 @@
 This is the only definition of the network: training, both engines and the exports all start here.
 Shapes: B sentences, S source positions, T target positions, D = d_model, H heads, V target pieces.
 In a mask, True means "may be attended to". A mask of floats is added to the scores.
+
+One rule holds for this file. The ONNX export runs `encode` and `decode` on names instead of tensors, and replaces each
+leaf module (one with no children) by ONNX operators. So outside a leaf, tensors may only be passed on or added with
+`+`. Anything else goes in a leaf, and a new kind of leaf needs a case in `decode/onnx/export.py`.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -32,23 +38,52 @@ def padding_mask(tokens: Tensor) -> Tensor:
     return (tokens != PAD)[:, None, None, :]
 
 
-class Embedding(nn.Module):
-    """Section 3.4: a learned vector for each piece, times the root of d_model, plus its position."""
+def causal_mask(length: int) -> Tensor:
+    """[T, T]: each position may attend to itself and to those before it."""
+    return torch.ones(length, length, dtype=torch.bool).tril()
 
-    positions: Tensor
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    """[..., positions, D] -> [..., H, positions, d_k]"""
+    return x.unflatten(-1, (heads, -1)).transpose(-3, -2)
+
+
+class Attention(NamedTuple):
+    scores: Tensor  # [..., T, S], scaled and masked.
+    weights: Tensor  # [..., T, S]. Each row sums to 1.
+    output: Tensor  # [..., T, d_k]
+
+
+def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Attention:
+    """Equation 1, softmax(Q K^T / sqrt(d_k)) V, for q [..., T, d_k], and k and v [..., S, d_k].
+
+    The model calls torch's fused kernel, which gives the same output without storing the weights. `explain` calls this.
+    """
+    d_k = q.shape[-1]
+    scores = q @ k.transpose(-2, -1) / math.sqrt(d_k)
+    if mask is not None:
+        scores = scores.masked_fill(~mask, -math.inf)
+    weights = scores.softmax(dim=-1)
+    return Attention(scores, weights, weights @ v)
+
+
+class Embedding(nn.Module):
+    """Section 3.4: a learned vector for each piece, times the root of d_model, plus the encoding of its position."""
+
+    position_encodings: Tensor
 
     def __init__(self, pieces: int, config: ModelConfig) -> None:
         super().__init__()
         d_model = config.d_model
         self.weight = nn.Parameter(torch.randn(pieces, d_model) * d_model**-0.5)
         self.scale = d_model**0.5 if config.scaled_embeddings else 1.0
-        positions = sinusoids(limits.POSITIONS, d_model, config.positions == "interleaved")
-        self.register_buffer("positions", positions, persistent=False)
+        encodings = sinusoids(limits.POSITIONS, d_model, config.positions == "interleaved")
+        self.register_buffer("position_encodings", encodings, persistent=False)
 
-    def forward(self, tokens: Tensor, start: int | Tensor = 0) -> Tensor:
-        """[B, T] -> [B, T, D], for tokens that begin at position `start`. A tensor gives each its own position."""
-        places = start if isinstance(start, Tensor) else slice(start, start + tokens.shape[1])
-        return torch.add(self.positions[places], F.embedding(tokens, self.weight), alpha=self.scale)
+    def forward(self, tokens: Tensor, positions: Tensor | None = None) -> Tensor:
+        """[B, T] -> [B, T, D]. `positions` is [T] or [B, T], and by default counts from 0."""
+        encodings = self.position_encodings[slice(tokens.shape[1]) if positions is None else positions]
+        return torch.add(encodings, F.embedding(tokens, self.weight), alpha=self.scale)
 
 
 @dataclass
@@ -69,10 +104,7 @@ class KeyValueCache:
 
 
 class ScaledDotProductAttention(nn.Module):
-    """Equation 1, softmax(Q K^T / sqrt(d_k)) V, for each head; then the heads side by side.
-
-    A mask adds minus infinity to a score before the softmax. A causal one hides later positions.
-    """
+    """`attention` for each head, by the fused kernel; then the heads side by side."""
 
     def __init__(self, heads: int, causal: bool) -> None:
         super().__init__()
@@ -89,8 +121,7 @@ class ScaledDotProductAttention(nn.Module):
     ) -> Tensor:  # [B, T, D]
         if cache is not None:
             keys, values = cache.extend(keys, values)
-        # [B, positions, D] -> [B, H, positions, d_k]
-        q, k, v = (x.unflatten(-1, (self.heads, -1)).transpose(1, 2) for x in (queries, keys, values))
+        q, k, v = (split_heads(x, self.heads) for x in (queries, keys, values))
         # A cache holds only the past, so there is no future to hide. A mask that is given must hide it.
         heads = F.scaled_dot_product_attention(q, k, v, mask, is_causal=self.causal and cache is None and mask is None)
         return heads.transpose(1, 2).flatten(2)
@@ -101,9 +132,10 @@ class MultiHeadAttention(nn.Module):
 
     def __init__(self, config: ModelConfig, causal: bool = False) -> None:
         super().__init__()
-        self.query, self.key, self.value, self.output = (
-            nn.Linear(config.d_model, config.d_model, config.bias) for _ in range(4)
-        )
+        self.query = nn.Linear(config.d_model, config.d_model, config.bias)
+        self.key = nn.Linear(config.d_model, config.d_model, config.bias)
+        self.value = nn.Linear(config.d_model, config.d_model, config.bias)
+        self.output = nn.Linear(config.d_model, config.d_model, config.bias)
         self.attend = ScaledDotProductAttention(config.heads, causal)
 
     def keys_values(self, x: Tensor) -> KeysValues:
@@ -153,10 +185,11 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.self_attention = MultiHeadAttention(config)
         self.feed_forward = FeedForward(config)
-        self.add_self, self.add_feed_forward = (AddNorm(config, dropout) for _ in range(2))
+        self.add_self = AddNorm(config, dropout)
+        self.add_feed_forward = AddNorm(config, dropout)
 
-    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        x = self.add_self(x, lambda x: self.self_attention(x, mask))
+    def forward(self, x: Tensor, source_mask: Tensor) -> Tensor:
+        x = self.add_self(x, lambda x: self.self_attention(x, source_mask))
         return self.add_feed_forward(x, self.feed_forward)
 
 
@@ -166,15 +199,26 @@ class DecoderLayer(nn.Module):
         self.self_attention = MultiHeadAttention(config, causal=True)
         self.cross_attention = MultiHeadAttention(config)
         self.feed_forward = FeedForward(config)
-        self.add_self, self.add_cross, self.add_feed_forward = (AddNorm(config, dropout) for _ in range(3))
+        self.add_self = AddNorm(config, dropout)
+        self.add_cross = AddNorm(config, dropout)
+        self.add_feed_forward = AddNorm(config, dropout)
 
     def forward(
-        self, x: Tensor, memory: KeysValues, mask: Tensor, cache: KeyValueCache | None, own_mask: Tensor | None
+        self,
+        x: Tensor,
+        memory: KeysValues,
+        source_mask: Tensor,
+        target_mask: Tensor | None,
+        cache: KeyValueCache | None,
     ) -> Tensor:
-        # Target padding comes last, so the causal mask hides it too.
-        x = self.add_self(x, lambda x: self.self_attention(x, own_mask, cache=cache))
-        x = self.add_cross(x, lambda x: self.cross_attention(x, mask, memory))
+        x = self.add_self(x, lambda x: self.self_attention(x, target_mask, cache=cache))
+        x = self.add_cross(x, lambda x: self.cross_attention(x, source_mask, memory))
         return self.add_feed_forward(x, self.feed_forward)
+
+
+def _final_norm(config: ModelConfig) -> nn.Module:
+    """Post-norm layers already end in a norm."""
+    return nn.LayerNorm(config.d_model, bias=config.bias) if config.norm == "pre" else nn.Identity()
 
 
 class Transformer(nn.Module):
@@ -186,20 +230,18 @@ class Transformer(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.encoder = nn.ModuleList(EncoderLayer(config, dropout) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config, dropout) for _ in range(config.decoder_layers))
-        # Post-norm layers already end in a norm.
-        self.encoder_norm, self.decoder_norm = (
-            nn.LayerNorm(config.d_model, bias=config.bias) if config.norm == "pre" else nn.Identity() for _ in range(2)
-        )
+        self.encoder_norm = _final_norm(config)
+        self.decoder_norm = _final_norm(config)
         self.output = nn.Linear(config.d_model, config.target_vocabulary, config.output_bias)
         self.output.weight = self.target_embedding.weight
         if config.shared_embeddings:
             self.source_embedding.weight = self.target_embedding.weight
 
-    def encode(self, source: Tensor, mask: Tensor, start: int | Tensor = 0) -> list[KeysValues]:
+    def encode(self, source: Tensor, source_mask: Tensor, positions: Tensor | None = None) -> list[KeysValues]:
         """[B, S] -> the keys and values that each decoder layer's cross-attention reads."""
-        x = self.dropout(self.source_embedding(source, start))
+        x = self.dropout(self.source_embedding(source, positions))
         for layer in self.encoder:
-            x = layer(x, mask)
+            x = layer(x, source_mask)
         x = self.encoder_norm(x)
         return [layer.cross_attention.keys_values(x) for layer in self.decoder]  # type: ignore[operator, union-attr]
 
@@ -207,20 +249,20 @@ class Transformer(nn.Module):
         self,
         target: Tensor,  # [B, T], shifted right: it begins with the start token.
         memories: Sequence[KeysValues],
-        mask: Tensor,  # Of the source.
-        caches: Sequence[KeyValueCache] | None = None,  # With them, `target` is only its newest token...
-        start: int | Tensor = 0,  # ...and this is that token's position.
-        own_mask: Tensor | None = None,  # [B, 1, T, T], in place of the causal one, for rows of several sentences.
+        source_mask: Tensor,
+        positions: Tensor | None = None,
+        target_mask: Tensor | None = None,  # [B, 1, T, T]. By default causal, which also hides the padding at the end.
+        caches: Sequence[KeyValueCache] | None = None,  # With them, `target` is only the newest token.
     ) -> Tensor:  # [B, T, D]
-        x = self.dropout(self.target_embedding(target, start))
+        x = self.dropout(self.target_embedding(target, positions))
         for index, layer in enumerate(self.decoder):
-            x = layer(x, memories[index], mask, None if caches is None else caches[index], own_mask)
+            x = layer(x, memories[index], source_mask, target_mask, None if caches is None else caches[index])
         return self.decoder_norm(x)
 
     def states(self, source: Tensor, target: Tensor) -> Tensor:
         """[B, S] and [B, T] -> [B, T, D], the input of the output layer."""
-        mask = padding_mask(source)
-        return self.decode(target, self.encode(source, mask), mask)
+        source_mask = padding_mask(source)
+        return self.decode(target, self.encode(source, source_mask), source_mask)
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         """[B, S] and [B, T] -> [B, T, V], the logits of the next piece at each position."""

@@ -1,1 +1,1 @@
-"""Text in and out: lines, languages, normalising, protected spans, sentences and subwords."""
+"""Plain text: languages, normalising, sentences and subwords."""

@@ -24,7 +24,7 @@ def fitting_size(sample: Sequence[str], lines: int) -> int:
 
 
 class Subwords:
-    """One vocabulary. Those that nmtx learns do no normalising: `decode` returns what `encode` was given."""
+    """One vocabulary. It does no normalising: `decode` returns what `encode` was given."""
 
     def __init__(self, proto: bytes) -> None:
         if not proto:
@@ -32,11 +32,9 @@ class Subwords:
         self.proto = proto
         self._processor = sentencepiece.SentencePieceProcessor()
         self._processor.load_from_serialized_proto(proto)
-        # A published model's has no placeholders, and normalises in its own way.
-        self.published = self._processor.piece_to_id(tokens.PLACEHOLDERS[0]) != tokens.FIRST_PLACEHOLDER
 
     def __reduce__(self) -> tuple[type["Subwords"], tuple[bytes]]:
-        return Subwords, (self.proto,)
+        return type(self), (self.proto,)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Subwords) and self.proto == other.proto
@@ -49,9 +47,6 @@ class Subwords:
         return self._processor.id_to_piece(list(range(len(self))))
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        if self.published and texts:
-            # By spelling, as Marian does it: a character that this side lacks may be a piece of the other.
-            return [self.ids(pieces) for pieces in self._processor.encode(list(texts), out_type=str, num_threads=1)]
         escaped = [text.replace(WORD_START, _ESCAPED_WORD_START) for text in texts]
         rows = self._processor.encode(escaped, num_threads=1) if texts else []
         for text, row in zip(texts, rows, strict=True):

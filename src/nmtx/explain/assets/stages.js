@@ -151,7 +151,7 @@ const STAGES = {
     title: "Beam and greedy search",
     words: "Greedy search takes the likeliest piece at each step, short of looping or losing a protected span. " +
       "Beam search keeps the best four hypotheses; the number in each is its log-probability so far. " +
-      passage().forced.map(([standIn, span]) => `Search had to write “${standIn}”, for “${span}”. `).join("") +
+      passage().forced.map(([phrase, span]) => `Search had to write “${phrase}”, for “${span}”. `).join("") +
       (spelt(passage().beam) === spelt(passage().greedy) ? "Here the two agree." : "Here they end differently."),
     formula: `score(y) = ${sourceTexts().length > 1 ? "(1 / T) " : ""}Σ_{t} log P(y_{t} | y_{<t}, x)`,
     shapes: `at each step, up to [4, ${net.target_vocabulary}] extensions → the best 4`,

@@ -1,0 +1,62 @@
+"""The first pass of `prep`: read each input once, and cut it into chunks.
+
+Later passes read the chunks, so a pipe works as well as a file, and each core can take its own.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from nmtx import limits
+from nmtx.data.settings import Files
+from nmtx.errors import NmtxError
+from nmtx.formats.corpora import Pair, read_pairs
+
+CHUNK_PAIRS = 20_000
+_SAMPLE_PAIRS = 2_000
+
+
+@dataclass(frozen=True)
+class Chunk:
+    path: Path
+
+    def write(self, pairs: Iterable[Pair]) -> bytes:
+        content = "".join(f"{source}\n{target}\n" for source, target in pairs).encode()
+        self.path.write_bytes(content)
+        return content
+
+    def read(self) -> list[Pair]:
+        lines = self.path.read_bytes().decode().split("\n")
+        return list(zip(lines[:-1:2], lines[1::2], strict=True))
+
+
+@dataclass
+class ChunkedInput:
+    files: Files
+    chunks: list[Chunk] = field(default_factory=list)
+    sample: list[Pair] = field(default_factory=list)
+    lines: int = 0
+    digest: str = ""
+    odd_rows: list[int] = field(default_factory=list)  # Of a table, with more fields than most rows have.
+
+
+def read_in_chunks(files: Files, encoding: str, folder: Path) -> ChunkedInput:
+    result, digest = ChunkedInput(files), hashlib.sha256()
+    folder.mkdir()
+    pairs = read_pairs(files.source, files.target, encoding, result.odd_rows)
+    # One character past the limit is enough to have the pair dropped.
+    keep = limits.SENTENCE_CHARACTERS + 1
+    while block := [(source[:keep], target[:keep]) for source, target in islice(pairs, CHUNK_PAIRS)]:
+        if files.reverse:
+            block = [(target, source) for source, target in block]
+        result.chunks.append(Chunk(folder / str(len(result.chunks))))
+        digest.update(result.chunks[-1].write(block))
+        result.lines += len(block)
+        whole = (pair for pair in block if pair[0].strip() and pair[1].strip())
+        result.sample += islice(whole, _SAMPLE_PAIRS - len(result.sample))
+    if not result.sample:
+        raise NmtxError(f"{files}: no line has text on both sides.", "give line-aligned parallel text.")
+    result.digest = digest.hexdigest()
+    return result

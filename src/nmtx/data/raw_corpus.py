@@ -1,0 +1,80 @@
+"""A corpus as given: read and checked, with its languages, but not yet worked on."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from nmtx.data.chunks import ChunkedInput, read_in_chunks
+from nmtx.data.settings import DataSettings
+from nmtx.errors import NmtxError
+from nmtx.families import NATIVE, Family
+from nmtx.text import language_codes, languages
+from nmtx.text.normalize import Language, Languages
+from nmtx.text.vocabularies import Vocabularies
+
+
+class Inherited(NamedTuple):
+    """A model's own text handling, for a corpus that is to fine-tune it."""
+
+    family: Family
+    languages: Languages
+    vocabularies: Vocabularies
+
+
+@dataclass
+class RawCorpus:
+    settings: DataSettings
+    inputs: list[ChunkedInput]
+    valid: ChunkedInput | None
+    inherited: Inherited | None
+
+    @classmethod
+    def read(cls, settings: DataSettings, scratch: Path, inherited: Inherited | None = None) -> "RawCorpus":
+        inputs = [
+            read_in_chunks(files, settings.encoding, scratch / str(n)) for n, files in enumerate(settings.corpora)
+        ]
+        valid = read_in_chunks(settings.valid, settings.encoding, scratch / "valid") if settings.valid else None
+        return cls(settings, inputs, valid, inherited)
+
+    @property
+    def family(self) -> Family:
+        return self.inherited.family if self.inherited else NATIVE
+
+    def fingerprint(self, languages: Languages | None = None) -> str:
+        """An unfinished run records this, so it must never change for the same input."""
+        inherited = self.inherited and self.inherited.vocabularies
+        parts = [
+            [(each.digest, each.odd_rows) for each in (*self.inputs, self.valid) if each],
+            [files.weight for files in self.settings.corpora],
+            str(languages or self.languages()),
+            self.settings.subwords.to_yaml(),
+            inherited and (inherited.source.proto, inherited.target.proto),
+        ]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def languages(self) -> Languages:
+        files = self.inputs[0].files
+        samples = list(zip(*(pair for each in self.inputs for pair in each.sample), strict=True))
+        paths = [files.source, files.target][:: -1 if files.reverse else 1]
+        found = [
+            language_codes.of_file(files.target and path, sample) for path, sample in zip(paths, samples, strict=True)
+        ]
+        source, target = self.settings.languages.split("-") if self.settings.languages else found
+        if not all(map(languages.could_be, (source, target), samples)):
+            raise NmtxError(
+                f"the languages are given as {source}-{target}, but the text of {files} is {'-'.join(found)}.",
+                "put the source first, or correct `--langs`; `und` stands for any other language or script.",
+            )
+        if self.valid and not all(map(languages.could_be, (source, target), zip(*self.valid.sample, strict=True))):
+            raise NmtxError(f"{self.valid.files} are not {source}-{target}.", "give the source file first.")
+        if not self.inherited:
+            return Languages(source=Language.for_source(source, samples[0]), target=Language(language=target))
+        own = self.inherited.languages
+        for given, side in [(source, own.source), (target, own.target)]:
+            if languages.UNDETERMINED not in (given, side.language) and given != side.language:
+                raise NmtxError(
+                    f"the model translates {own}, but {files} seem to be {source}-{target}.",
+                    f"put the source file first, or give `--langs {own}` if they are {own}.",
+                )
+        return own

@@ -1,0 +1,195 @@
+"""The torch module as two int8 ONNX graphs: the encoder, and one step of the decoder.
+
+The module's own `encode` and `decode` run on names instead of tensors, while each leaf (a linear layer,
+a norm, attention) emits the ONNX Runtime operator for it, so the network is never written a second
+time. `torch.onnx.export` cannot express attention over a cache in place, and is far slower.
+
+Shapes: B sentences, S source positions, N hypotheses, K hypotheses for a sentence, H heads.
+"""
+
+import copy
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from nmtx.decode.onnx.calibrate import Range, measure_ranges
+from nmtx.model.transformer import Embedding, ScaledDotProductAttention, Transformer
+
+_MICROSOFT = "com.microsoft"
+_FLOAT, _INT32, _INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
+
+
+def export_graphs(model: Transformer, fixed_scales: bool = True) -> tuple[bytes, bytes]:
+    """Fixed scales are quicker. Without them each position gets its own, which suits any model's outliers."""
+    ranges = measure_ranges(model) if fixed_scales else {}
+    return _encoder(model, ranges), _step(model, ranges)
+
+
+def _encoder(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
+    graph = _Graph(model, ranges)
+    source, mask = graph.input("source", _INT64, "B", "S"), graph.input("mask", _INT32, "B", "S")
+    graph.input("positions", _INT64, "S")
+    by_head = graph.constant(np.array([0, 0, model.config.heads, model.config.d_k]))
+    for layer, pair in enumerate(graph.emitting_model().encode(source, mask)):
+        for name, memory in zip(("keys", "values"), pair, strict=True):
+            heads = graph.add("Transpose", graph.add("Reshape", memory, by_head), perm=[0, 2, 1, 3])
+            graph.output(heads, f"memory_{name}{layer}")  # [B, H, S, d_k]
+    return graph.serialize()
+
+
+def _step(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
+    graph, config = _Graph(model, ranges), model.config
+    tokens, mask = graph.input("tokens", _INT64, "N", 1), graph.input("mask", _INT32, "B", "S")
+    graph.input("positions", _INT32, 1)
+    graph.input("spread", _INT64, "B", "K")  # The hypotheses of each sentence...
+    graph.input("collect", _INT64, "N", 1)  # ...and each one's place in that table.
+    memories, caches = [], []
+    for layer in range(config.decoder_layers):
+        names = [f"keys{layer}", f"values{layer}"]
+        memories.append([graph.input(f"memory_{n}", _FLOAT, "B", config.heads, "S", config.d_k) for n in names])
+        caches.append([graph.input(f"past_{n}", _FLOAT, "N", config.heads, "T", config.d_k) for n in names])
+
+    traced = graph.emitting_model()
+    logits = traced.output(traced.decode(tokens, memories, mask, caches=caches))
+    graph.output(graph.add("LogSoftmax", logits), "scores")
+    return graph.serialize()
+
+
+class _Value(str):
+    """A tensor's name in a graph. Adding two adds a node, as the model's residual connections do."""
+
+    graph: "_Graph"
+
+    def __add__(self, other: str) -> str:
+        return self.graph.add("Add", self, other)
+
+
+class _Emitter(nn.Module):
+    def __init__(self, emit: Callable[..., str]) -> None:
+        super().__init__()
+        self.forward = emit
+
+
+class _Graph:
+    """An ONNX graph under construction. Values are their names."""
+
+    def __init__(self, model: Transformer, ranges: dict[nn.Module, Range]) -> None:
+        self._model, self._ranges = model, ranges
+        self._proto = helper.make_graph([], "nmtx", [], [])
+        self._quantized: dict[tuple[str, Range | None], tuple[list[str], str | None]] = {}
+
+    def input(self, name: str, element: int, *shape: int | str) -> str:
+        self._proto.input.append(helper.make_tensor_value_info(name, element, shape))
+        return name
+
+    def output(self, value: str, name: str) -> None:
+        (node,) = (node for node in self._proto.node if value in node.output)
+        node.output[list(node.output).index(value)] = name
+        self._proto.output.append(helper.make_tensor_value_info(name, _FLOAT, None))
+
+    def constant(self, value: Tensor | np.ndarray | np.generic | None) -> str:
+        if value is None:
+            return ""  # How ONNX leaves out an optional input.
+        array = value.detach().numpy() if isinstance(value, Tensor) else np.asarray(value)
+        self._proto.initializer.append(numpy_helper.from_array(array, f"c{len(self._proto.initializer)}"))
+        return self._proto.initializer[-1].name
+
+    def add(self, kind: str, *inputs: str, also: Sequence[str] = (), **attributes: Any) -> str:
+        name = _Value(f"{kind}{len(self._proto.node)}")
+        name.graph = self
+        self._proto.node.append(helper.make_node(kind, inputs, [name, *also], name, **attributes))
+        return name
+
+    def serialize(self) -> bytes:
+        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_MICROSOFT, 1)]
+        return helper.make_model(self._proto, opset_imports=opsets, ir_version=10).SerializeToString()
+
+    def emitting_model(self) -> Any:
+        """A copy of the model that adds to this graph what it would compute."""
+        leaves = [module for module in self._model.modules() if not any(module.children())]
+        return copy.deepcopy(self._model, {id(leaf): _Emitter(partial(self._module, leaf)) for leaf in leaves})
+
+    def _module(self, module: nn.Module, x: str, *rest: Any) -> str:
+        match module:
+            case nn.Dropout() | nn.Identity():
+                return x
+            case nn.ReLU():
+                # Quantising to a fixed range from zero, as the next layer then does, clips just the same.
+                return x if self._ranges else self.add("Relu", x)
+            case nn.SiLU():
+                return self.add("QuickGelu", x, alpha=1.0, domain=_MICROSOFT)  # x * sigmoid(alpha * x)
+            case nn.GELU():
+                return self.add("Gelu", x)
+            case nn.LayerNorm():
+                gain, bias = self.constant(module.weight), self.constant(module.bias)
+                return self.add("LayerNormalization", x, gain, bias, epsilon=module.eps)
+            case nn.Linear():
+                return self._linear(module, x)
+            case Embedding():
+                # The tables are most of a small model, so half precision makes it start sooner.
+                pieces = self.add("Gather", self.constant((module.weight * module.scale).half()), x)
+                positions = self.add("Gather", self.constant(module.position_encodings), "positions")
+                return self.add("Add", self.add("Cast", pieces, to=_FLOAT), positions)
+            case ScaledDotProductAttention():
+                return self._attention(module.heads, x, *rest)
+        raise NotImplementedError(f"no ONNX form for {module}")
+
+    def _linear(self, layer: nn.Linear, x: str) -> str:
+        if (key := (x, self._ranges.get(layer))) not in self._quantized:
+            self._quantized[key] = self._quantize(*key)
+        (x, x_scale, x_zero), own_scales = self._quantized[key]
+        weight = layer.weight.detach().T
+        # AVX2 adds the products of neighbouring inputs in 16 bits, so each pair of weights must fit in 8.
+        pairs = weight[:-1:2] + weight[1::2]
+        scales = torch.cat([weight, pairs]).abs().amax(dim=0).clamp_min(1e-12) / 127
+        inputs = [x, self.constant((weight / scales).round().char()), x_scale, self.constant(scales), x_zero]
+        bias = self.constant(layer.bias)
+        if not own_scales:
+            return self.add("MatMulIntegerToFloat", *inputs, "", bias, domain=_MICROSOFT)
+        product = self.add("Mul", self.add("MatMulIntegerToFloat", *inputs, domain=_MICROSOFT), own_scales)
+        return self.add("Add", product, bias) if bias else product
+
+    def _quantize(self, x: str, fixed: Range | None) -> tuple[list[str], str | None]:
+        """x in 8 bits with its scale and zero, and any further scale for each position.
+
+        No scale may come from the whole batch, or a line would depend on its neighbours.
+        """
+        own_scales, scale, zero = None, 1 / 127, 128
+        if fixed:
+            low, high = fixed
+            scale, zero = (high - low) / 255, round(-255 * low / (high - low))
+        else:
+            largest = self.add("ReduceMax", self.add("Abs", x), self.constant(np.array([-1])))
+            own_scales = self.add("Max", largest, self.constant(np.float32(1e-12)))
+            x = self.add("Div", x, own_scales)
+        parameters = [self.constant(np.float32(scale)), self.constant(np.uint8(zero))]
+        return [self.add("QuantizeLinear", x, *parameters), *parameters], own_scales
+
+    @cached_property
+    def _cache_lengths(self) -> list[str]:
+        """Positions in the cache before this step, [N], and after it, [1]."""
+        before = self.add("Expand", "positions", self.add("Shape", "tokens", end=1))
+        return [before, self.add("Add", "positions", self.constant(np.int32(1)))]
+
+    def _attention(self, heads: int, q: str, k: str, v: str, mask: str, cache: Sequence[str] | None) -> str:
+        options: dict[str, Any] = {"num_heads": heads, "domain": _MICROSOFT}
+        if cache:
+            # The engine binds "present" to the same memory as "past", so the cache grows in place.
+            present = [name.replace("past", "present") for name in cache]
+            self._proto.output.extend(helper.make_tensor_value_info(name, _FLOAT, None) for name in present)
+            if self._model.config.d_k % 8:  # The quicker operator below takes no other size.
+                inputs, options["past_present_share_buffer"] = [q, k, v, "", "", *cache, "positions"], 1
+                return self.add("DecoderMaskedMultiHeadAttention", *inputs, also=present, **options)
+            inputs = [q, k, v, *cache, *self._cache_lengths]
+            return self.add("GroupQueryAttention", *inputs, also=present, kv_num_heads=heads, **options)
+        if not k.startswith("memory"):
+            return self.add("MultiHeadAttention", q, k, v, "", mask, **options)
+        # A sentence's hypotheses attend as one sequence, so that they share its keys and values.
+        q = self.add("Gather", self.add("Flatten", q, axis=2), "spread")
+        attended = self.add("MultiHeadAttention", q, k, v, "", mask, **options)
+        return self.add("Gather", self.add("Flatten", attended, axis=2), "collect")

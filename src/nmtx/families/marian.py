@@ -1,0 +1,59 @@
+"""Published Marian (OPUS-MT) models, and models fine-tuned from them. `store/marian.py` reads their files."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from nmtx.errors import NmtxError
+from nmtx.families.family import Family
+from nmtx.protect.substitutes import Substitutes
+from nmtx.text.normalize import Language, Normalizer, normalize_lightly
+from nmtx.text.subwords import Subwords
+from nmtx.text.tokens import END, UNKNOWN
+from nmtx.text.vocabularies import Vocabularies
+
+_LANGUAGE_TAG = re.compile(r"\s*(>>[\w-]{1,30}<<)\s*")
+
+
+class MarianSubwords(Subwords):
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """By spelling, as Marian does it: a character that this side lacks may be a piece of the other."""
+        rows = self._processor.encode(list(texts), out_type=str, num_threads=1) if texts else []
+        return list(map(self.ids, rows))
+
+
+class MarianVocabularies(Vocabularies):
+    subwords = MarianSubwords
+
+    def encode_source(self, texts: Sequence[str]) -> list[list[int]]:
+        """Any language tag, the pieces, and the end token."""
+        parts = [self.split_language_tag(text) for text in texts]
+        rows = self.source.encode([text for _, text in parts])
+        return [[*self.source.ids([tag] if tag else []), *row, END] for (tag, _), row in zip(parts, rows, strict=True)]
+
+    def language_tags(self) -> list[str]:
+        return list(filter(_LANGUAGE_TAG.fullmatch, self.source.pieces))
+
+    def split_language_tag(self, text: str) -> tuple[str, str]:
+        if not (match := _LANGUAGE_TAG.match(text)):
+            return "", text
+        if self.source.ids([match[1]]) == [UNKNOWN]:
+            known = " ".join(self.language_tags())
+            fix = f"use one of {known}" if known else "leave it out; this model has one target language."
+            raise NmtxError(f"the model does not know the language tag {match[1]}.", fix)
+        return match[1], text[match.end() :]
+
+
+class Marian(Family):
+    name = "marian"
+    vocabularies = MarianVocabularies
+    protection = Substitutes
+    fixed_activation_scales = False  # Their outliers are unknown, and sentences of random pieces might not show them.
+    uses_augmentation = False  # They have no placeholders to learn, and their pieces are not BPE's.
+    reads_any_text = True
+
+    def normalizer(self, side: Language) -> Normalizer:
+        return partial(normalize_lightly, side)
+
+    def describe_preprocessing(self, source: Language) -> str:
+        return "ending each source with the piece </s>, which the model expects"

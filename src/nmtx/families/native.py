@@ -1,0 +1,27 @@
+"""Models that nmtx trains from nothing."""
+
+from functools import partial
+
+from nmtx.families.family import Family
+from nmtx.protect.placeholders import Placeholders
+from nmtx.text.languages import is_cjk
+from nmtx.text.normalize import Language, Normalizer, normalize
+from nmtx.text.vocabularies import Vocabularies
+
+
+class Native(Family):
+    name = "nmtx"
+    vocabularies = Vocabularies
+    protection = Placeholders
+    fixed_activation_scales = True
+    uses_augmentation = True
+    reads_any_text = False  # They learn from little text.
+
+    def normalizer(self, side: Language) -> Normalizer:
+        return partial(normalize, side)
+
+    def describe_preprocessing(self, source: Language) -> str:
+        changes = ["full-width characters to ASCII (？ to ?)", "stray spaces"]
+        changes += ["spaces between characters"] * is_cjk(source.language)
+        changes += ["Traditional to Simplified Chinese"] * source.simplify
+        return f"normalising the source, which the model expects: {', '.join(changes)}"

@@ -1,0 +1,22 @@
+"""SubRip subtitles (.srt)."""
+
+import re
+
+from nmtx.formats.documents.cues import CueSyntax, not_subtitles
+from nmtx.formats.documents.template import Lines, Source, Template
+
+_TIMES = re.compile(r"\s*-?[0-9]+:[0-9]+(?:[.,:][0-9]+){1,2}\s*-+>")
+_SYNTAX = CueSyntax(re.compile(r"</?[A-Za-z][^<>]{0,1000}>|\{\\[^{}]{0,1000}\}"))
+
+
+def extract(source: Source) -> Template:
+    """Real files lack blank lines or have too many, so all is text but times, and a number just before them."""
+    lines = Lines.read(source.path, source.encoding)
+    is_times = [bool(_TIMES.match(row)) for row in lines.rows]
+    if not any(is_times) and any(map(str.strip, lines.rows)):
+        raise not_subtitles(source, "no line of times, such as 00:00:01,000 --> 00:00:02,000")
+    is_text, begun = [], False
+    for row, times, before_times in zip(lines.rows, is_times, [*is_times[1:], False], strict=True):
+        begun |= times
+        is_text.append(begun and bool(row.strip()) and not times and not (before_times and row.strip().isdigit()))
+    return _SYNTAX.file(lines, is_text)

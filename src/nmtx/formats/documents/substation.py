@@ -1,0 +1,39 @@
+"""SubStation Alpha subtitles (.ass, .ssa)."""
+
+import re
+
+from nmtx.errors import NmtxError
+from nmtx.formats.documents.cues import CueSyntax, not_subtitles
+from nmtx.formats.documents.template import Lines, Source, Template
+
+# Between {\p1} and {\p0} is a drawing.
+_SYNTAX = CueSyntax(re.compile(r"(?:\{(?=[^{}]*\\p[1-9])[^{}]*\}[^{]*|\{[^{}]*\}|\\h)+"))
+_BREAK = re.compile(r"(\\[Nn])(?![^{}]{0,1000}\})")
+
+
+def extract(source: Source) -> Template:
+    lines = Lines.read(source.path, source.encoding)
+    parts: list[str | Template] = [lines.byte_order_mark]
+    section, fields, has_events = "", 10, False
+    for number, (row, end) in enumerate(zip(lines.rows, lines.ends, strict=True), start=1):
+        kind, _, rest = row.strip().lower().partition(":")
+        if re.fullmatch(r"\[[\w +]+\]", kind):
+            section = kind
+        elif section == "[events]" and kind == "format":
+            fields = rest.count(",") + 1  # The text is always last, since it may hold commas.
+        has_events |= section == "[events]" or kind == "dialogue"
+        parts += [_dialogue(row, fields, f"{source.path}, line {number}") if kind == "dialogue" else row, end]
+    if not has_events and any(map(str.strip, lines.rows)):
+        raise not_subtitles(source, "no [Events] section")
+    return Template(parts)
+
+
+def _dialogue(row: str, fields: int, place: str) -> Template:
+    *settings, text = row.split(",", fields - 1)
+    if len(settings) < fields - 1:
+        raise NmtxError(
+            f"{place}: found {len(settings) + 1} fields, where the format has {fields}.",
+            "give the line every field that the Format line of [Events] lists.",
+        )
+    parts = _BREAK.split(text)
+    return Template([",".join([*settings, ""]), _SYNTAX.cue(parts[::2], parts[1::2])])

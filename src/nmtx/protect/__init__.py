@@ -1,0 +1,1 @@
+"""Spans that must arrive unchanged: finding them, and carrying them through a model."""

@@ -1,0 +1,99 @@
+"""Marked text: plain strings, and spans that must arrive unchanged, such as a number, an address or a tag."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from nmtx.text.tokens import Kind
+
+GAP = "\ufdee"  # Stands where a span was cut out. A noncharacter, as the placeholders are.
+
+
+class Span(NamedTuple):
+    kind: Kind
+    source: str
+    target: str  # What the translation gets.
+    ordered: bool = False  # Keeps its order among its kind, as tags and `%s` must.
+    is_tag: bool = False  # Markup that has a partner to enclose text with; not an emoji or a line break.
+    opens: bool = False  # Belongs to the text after it, with no space.
+    closes: bool = False  # Belongs to the text before it, with no space.
+    given: bool = False  # A format handed it over, and gets it back as a span. All others come back as text.
+    parts: "Marked" = ()  # If it was joined from neighbours.
+
+    @property
+    def is_argument(self) -> bool:
+        """Such as `%s`, which a program fills in by its place."""
+        return self.ordered and self.kind is not Kind.MARK
+
+    @property
+    def holds_given(self) -> bool:
+        return self.given or any(isinstance(part, Span) and part.holds_given for part in self.parts)
+
+
+Marked = tuple[str | Span, ...]
+Found = tuple[int, int, Span]  # With its start and end.
+
+
+class Masked(NamedTuple):
+    """Marked text in the form that regular expressions and the sentence splitter can work on."""
+
+    text: str  # With a GAP for each span.
+    spans: Sequence[Span] = ()
+
+    def fill(self, fillers: Sequence[str]) -> str:
+        """The text with one filler in each gap."""
+        return "".join(part + filler for part, filler in zip(self.text.split(GAP), [*fillers, ""], strict=True))
+
+    def as_typed(self) -> str:
+        return self.fill([span.source for span in self.spans]) if self.spans else self.text
+
+    def items(self) -> list[str | Span]:
+        """Strings and spans in turn, beginning and ending with a string."""
+        first, *rest = self.text.split(GAP)
+        return [first, *(item for pair in zip(self.spans, rest, strict=True) for item in pair)]
+
+    def cut(self, found: Iterable[Found]) -> "Masked":
+        """With gaps for what was found too. A new span that covers earlier ones keeps them as its parts."""
+        earlier, spans, kept, place = iter(self.spans), [], [], 0
+        for start, end, span in found:
+            kept.append(self.text[place:start])
+            spans += [next(earlier) for _ in range(kept[-1].count(GAP))]
+            if self.spans and GAP in (covered := self.text[start:end]):
+                span = _joined(span, Masked(covered, [next(earlier) for _ in range(covered.count(GAP))]))
+            spans.append(span)
+            place = end
+        return Masked(GAP.join([*kept, self.text[place:]]), [*spans, *earlier])
+
+
+def as_string(text: Iterable[str | Span]) -> str:
+    return "".join([item if isinstance(item, str) else item.target for item in text])
+
+
+def only_given(items: Iterable[str | Span]) -> Marked:
+    """As the caller gets it back: its own spans, and text between them."""
+    marked: list[str | Span] = []
+    for is_text, group in groupby(_flattened(items), key=lambda item: isinstance(item, str)):
+        run = list(group)
+        marked += filter(None, [as_string(run)]) if is_text else run
+    return tuple(marked)
+
+
+def _flattened(items: Iterable[str | Span]) -> Iterator[str | Span]:
+    for item in items:
+        if isinstance(item, str) or item.given:
+            yield item
+        else:
+            yield from _flattened(item.parts or [item.target])
+
+
+def _joined(span: Span, covered: Masked) -> Span:
+    parts, first, last = tuple(covered.items()), covered.spans[0], covered.spans[-1]
+    return span._replace(
+        source=covered.as_typed(),
+        target=as_string(parts),
+        ordered=any(each.ordered for each in covered.spans),
+        is_tag=any(each.is_tag for each in covered.spans),
+        opens=last.opens and not first.closes,
+        closes=first.closes,
+        parts=parts,
+    )

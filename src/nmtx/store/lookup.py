@@ -1,0 +1,71 @@
+"""Finding a model by its name: a folder, the bundled starter, or a model on the hub."""
+
+import logging
+import os
+import re
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from nmtx.store.layouts import CONFIG, DEFAULT_FOLDER
+from nmtx.store.model_folder import StoredModel
+
+STARTER = "starter"
+STARTER_FOLDER = Path(__file__).parent / STARTER
+_HUB_NAME = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
+_log = logging.getLogger("nmtx")
+
+Named = str | os.PathLike[str]
+
+
+class ChosenModel(NamedTuple):
+    model: StoredModel
+    reason: Literal["named", "environment", "default folder", "fallback"]
+
+
+def choose_model(named: Named | None) -> ChosenModel:
+    """The named model, else $NMTX_MODEL, else ./nmtx-model, else the starter. An unusable one is never skipped."""
+    if named is not None:
+        return ChosenModel(open_model(named), "named")
+    if name := os.environ.get("NMTX_MODEL"):
+        return ChosenModel(open_model(name), "environment")
+    if os.path.lexists(DEFAULT_FOLDER):
+        return ChosenModel(open_model(DEFAULT_FOLDER), "default folder")
+    _log.warning("Using the bundled Chinese-English starter model, as no other is named or in ./nmtx-model.")
+    return ChosenModel(StoredModel(STARTER_FOLDER, "the starter"), "fallback")
+
+
+def open_model(named: Named) -> StoredModel:
+    name = name_of_model(named)
+    if _is_path(name, Path()):
+        folder = Path(name).expanduser()
+        name = str(folder)
+    elif name == STARTER:
+        folder = STARTER_FOLDER
+    else:
+        from nmtx.store.hub import download
+
+        folder = download(name)
+    if (folder / "config.json").is_file() and not (folder / CONFIG).exists():
+        from nmtx.store.marian import MarianModel
+
+        return MarianModel(folder, name)
+    return StoredModel(folder, name)
+
+
+def name_of_model(named: Named) -> str:
+    """A path object is always a path, so it is spelt such that it cannot be taken for another kind of name."""
+    return os.path.join(os.curdir, named) if isinstance(named, os.PathLike) and _is_name(str(named)) else str(named)  # noqa: PTH118
+
+
+def rebased(name: str, folder: Path) -> str:
+    """The name, for use from anywhere, of the model that is called `name` in `folder`."""
+    return name_of_model(folder / Path(name).expanduser()) if _is_path(name, folder) else name
+
+
+def _is_name(name: str) -> bool:
+    return name == STARTER or bool(_HUB_NAME.fullmatch(name))
+
+
+def _is_path(name: str, folder: Path) -> bool:
+    """Anything local wins. In `models/typo` the first part is enough, so that a slip does not reach the network."""
+    return not _is_name(name) or os.path.lexists(folder / name.partition("/")[0])

@@ -1,0 +1,121 @@
+"""Muon for the layers' matrices and Adam for the rest, over one flat buffer of weights.
+
+Muon (Jordan et al., 2024) orthogonalises each matrix's momentum, so that rare directions learn as
+fast as common ones. torch has both optimisers, but steps one matrix at a time, in bfloat16, which
+most CPUs emulate slowly. Here matrices of one shape go through as a batch.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from nmtx.model.transformer import Transformer
+from nmtx.training.plan import Recipe
+
+_MOMENTUM = 0.85
+_BETAS = (0.9, 0.98)
+_EPSILON = 1e-9
+# Muon's quintic Newton-Schulz step. A fifth one costs more time than it saves.
+_NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 4
+
+RunAll = Callable[[Iterable[Callable[[], None]]], object]
+
+
+def orthogonalize(matrices: Tensor) -> Tensor:
+    """[G, rows, columns] -> the same, with singular values near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalize(matrices.mT).mT
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    if x.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False):
+        x = x.bfloat16()
+    for a, b, c in _NEWTON_SCHULZ:
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x
+
+
+@dataclass
+class _Group:
+    """Views of the same stretch of the flat buffers."""
+
+    weights: Tensor
+    gradients: Tensor
+    momentum: Tensor
+
+
+class Optimizer:
+    def __init__(self, model: Transformer, recipe: Recipe) -> None:
+        self._recipe = recipe
+        in_layers = {*model.encoder.parameters(), *model.decoder.parameters()}
+        by_shape: dict[torch.Size | None, list[nn.Parameter]] = defaultdict(list)
+        for parameter in model.parameters():
+            uses_muon = recipe.optimizer == "muon" and parameter.ndim == 2 and parameter in in_layers
+            by_shape[parameter.shape if uses_muon else None].append(parameter)
+        parameters = [parameter for group in by_shape.values() for parameter in group]
+        self.weights = torch.cat([parameter.detach().flatten() for parameter in parameters])
+        self.gradients, self._momentum = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
+        sizes = [parameter.numel() for parameter in parameters]
+        views = zip(parameters, self.weights.split(sizes), self.gradients.split(sizes), strict=True)
+        for parameter, weights, gradients in views:
+            parameter.data, parameter.grad = weights.view_as(parameter), gradients.view_as(parameter)
+
+        sizes = [sum(parameter.numel() for parameter in group) for group in by_shape.values()]
+        stretches = zip(*(flat.split(sizes) for flat in (self.weights, self.gradients, self._momentum)), strict=True)
+        self._muon = []
+        for shape, flats in zip(by_shape, stretches, strict=True):
+            if shape is None:
+                self._adam = _Group(*flats)
+            else:
+                self._muon.append(_Group(*(flat.view(-1, *shape) for flat in flats)))
+        self._variance = torch.zeros_like(self._adam.weights)
+        names = {parameter: name for name, parameter in model.named_parameters()}
+        self._shapes = {names[parameter]: parameter.shape for parameter in parameters}
+        self._adam_shapes = {names[parameter]: parameter.shape for parameter in by_shape[None]}
+
+    def by_name(self, flat: Tensor, prefix: str) -> dict[str, Tensor]:
+        """Views of a buffer laid out as `weights`, so that a checkpoint does not depend on the layout."""
+        return _views(flat, self._shapes, prefix)
+
+    def state(self) -> dict[str, Tensor]:
+        """Views of the live buffers. Copy into them to resume."""
+        variances = _views(self._variance, self._adam_shapes, "variance")
+        return self.by_name(self.weights, "weights") | self.by_name(self._momentum, "momentum") | variances
+
+    def step(self, step: int, rate: float, run_all: RunAll) -> None:
+        """Update number `step`, from 1, at `rate` times the peak learning rates. Clears the gradients."""
+        norm = self.gradients.norm()
+        # A non-finite gradient becomes zero without asking the device, which would make the host wait.
+        self.gradients.mul_((1.0 / norm).clamp(max=1.0)).nan_to_num_(0.0, 0.0, 0.0)
+        run_all(
+            [
+                *(partial(self._muon_step, group, rate) for group in self._muon),
+                partial(self._adam_step, step, rate),
+            ]
+        )
+        self.gradients.zero_()
+
+    def _muon_step(self, group: _Group, rate: float) -> None:
+        rate *= self._recipe.learning_rate
+        group.momentum.lerp_(group.gradients, 1 - _MOMENTUM)
+        update = orthogonalize(group.gradients.lerp_(group.momentum, _MOMENTUM))  # Nesterov.
+        _, rows, columns = update.shape
+        group.weights.mul_(1 - rate * self._recipe.weight_decay)
+        group.weights.sub_(update, alpha=rate * max(1, rows / columns) ** 0.5)
+
+    def _adam_step(self, step: int, rate: float) -> None:
+        rate *= self._recipe.adam_rate
+        group, (first, second) = self._adam, _BETAS
+        group.momentum.lerp_(group.gradients, 1 - first)
+        self._variance.lerp_(group.gradients.square_(), 1 - second)
+        spread = torch.sqrt(self._variance, out=group.gradients).add_(_EPSILON * (1 - second**step) ** 0.5)
+        group.weights.mul_(1 - rate * self._recipe.weight_decay)
+        group.weights.addcdiv_(group.momentum, spread, value=-rate * (1 - second**step) ** 0.5 / (1 - first**step))
+
+
+def _views(flat: Tensor, shapes: dict[str, torch.Size], prefix: str) -> dict[str, Tensor]:
+    parts = flat.split([shape.numel() for shape in shapes.values()])
+    return {f"{prefix}/{name}": part.view(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}

@@ -1,0 +1,1 @@
+"""What training shows: progress, the learning curve and the closing summary."""

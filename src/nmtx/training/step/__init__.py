@@ -1,0 +1,1 @@
+"""One update of the weights: the loss, its gradient, and what makes them quick on each device."""

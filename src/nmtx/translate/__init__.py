@@ -1,0 +1,1 @@
+"""Text or a document in, segments to the decoder, text out."""

@@ -1,0 +1,83 @@
+"""The translations of a line's segments as one line again, written as the target language writes it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from nmtx.protect.protection import Protection
+from nmtx.protect.spans import Marked, Span, only_given
+from nmtx.text.languages import is_cjk
+from nmtx.text.normalize import Normalizer
+from nmtx.text.subwords import WORD_START, Subwords
+from nmtx.text.tokens import Kind
+from nmtx.translate.segments import Segment
+from nmtx.translate.spacing import spaced
+
+_LINE_BREAK = re.compile("[\0\n\v\f\r\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]")
+_STRAY = re.compile("[\ufffd\ufde4-\ufdef]")  # What byte pieces can spell by accident.
+_FIRST_WORD = re.compile(r"[^\W\d_]+")
+_TO_CJK = str.maketrans(",;:.?!()", "，；：。？！（）")
+_FROM_CJK = str.maketrans("、，；：。？！“”「」『』【】", ',,;:.?!""""""[]')
+
+
+class Joiner:
+    def __init__(self, language: str, normalize: Normalizer, subwords: Subwords, protection: Protection) -> None:
+        self._language, self._normalize, self._subwords, self._protection = language, normalize, subwords, protection
+        self._is_cjk = is_cjk(language)
+
+    def join(self, segments: Sequence[Segment], translations: Sequence[str]) -> Marked:
+        """`translations` has one text for each segment that has ids."""
+        texts = [self._normalize(_STRAY.sub("", text)) for text in translations]
+        if len(segments) == 1 and texts and texts[0] and segments[0].is_plain:
+            return (texts[0],)
+        items: list[str | Span] = []
+        remaining = iter(texts)
+        for is_copy, group in groupby(segments, key=lambda segment: bool(segment.copy)):
+            if is_copy:
+                items += [item for segment in group for item in segment.copy]
+            else:
+                items += spaced(self._sentences(group, remaining), self._language)
+        return tuple(_LINE_BREAK.sub(" ", item) if isinstance(item, str) else item for item in only_given(items))
+
+    def _sentences(self, segments: Iterable[Segment], texts: Iterator[str]) -> Iterator[str | Span]:
+        mid_sentence = False
+        for segment in segments:
+            text = next(texts) if segment.ids else ""
+            body = self._restore(segment, text) if text else self._untranslated(segment)
+            if text and mid_sentence and isinstance(body[0], str):
+                body[0] = self._lower_first(body[0])
+            if (mid_sentence := segment.joint is not None) and text and isinstance(last := body[-1], str):
+                body[-1] = last.rstrip(".。,， ") or (last if len(body) == 1 else "")
+            opening, closing = self._punctuate(segment.opening), self._punctuate(segment.closing)
+            if self._is_cjk:
+                opening, closing = opening.replace('"', "“"), closing.replace('"', "”")
+            joint = "" if text.endswith(tuple("?!？！")) else self._punctuate(segment.joint or "")
+            yield from [*segment.before, "" if self._is_cjk else " ", opening, *body, closing, *segment.after, joint]
+
+    def _restore(self, segment: Segment, text: str) -> list[str | Span]:
+        """The model says where the tags go, but they fill those places in the source's order, so that they nest."""
+        spans = segment.masked.spans
+        in_order = {kind: iter([span for span in spans if span.ordered and span.kind is kind]) for kind in Kind}
+        items = self._protection.restore(spans, segment.phrases, text)
+        if sum(isinstance(item, Span) for item in items) < len(spans):  # The others stand in the model's own text.
+            return items
+        return [next(in_order[item.kind]) if isinstance(item, Span) and item.ordered else item for item in items]
+
+    def _untranslated(self, segment: Segment) -> list[str | Span]:
+        return [self._punctuate(item) if isinstance(item, str) else item for item in segment.masked.items()]
+
+    def _punctuate(self, text: str) -> str:
+        if self._is_cjk:
+            return text if re.search(r"[0-9]|\.\.", text) else text.translate(_TO_CJK)
+        return text.translate(_FROM_CJK)
+
+    def _lower_first(self, text: str) -> str:
+        """The model capitalises a clause as if it were a sentence. A name has no lower-case piece, and stays."""
+        word = _FIRST_WORD.match(text)
+        is_common = word and word[0] != "I" and word[0].istitle() and WORD_START + word[0].lower() in self._pieces
+        return text[0].lower() + text[1:] if is_common else text
+
+    @cached_property
+    def _pieces(self) -> set[str]:
+        return set(self._subwords.pieces)

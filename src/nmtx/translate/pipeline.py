@@ -1,0 +1,167 @@
+"""Marked text in, marked text out: segments, length-sorted batches, search, and lines again."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Generic, NamedTuple, TypeVar
+
+from nmtx.decode.constraints import Constraints
+from nmtx.decode.engine import Engine
+from nmtx.decode.phrase_constraints import PhraseConstraints
+from nmtx.decode.search import Search
+from nmtx.errors import NmtxError
+from nmtx.protect.glossary import Glossary
+from nmtx.protect.spans import Marked
+from nmtx.store.model_folder import Description
+from nmtx.text.normalize import Language, Languages
+from nmtx.text.vocabularies import Vocabularies
+from nmtx.translate.joining import Joiner
+from nmtx.translate.segments import Segment, Segmenter
+
+_TOKENS_WORTH_A_THREAD = 64
+
+T = TypeVar("T")
+
+
+class Scored(NamedTuple, Generic[T]):
+    text: T
+    score: float
+
+
+@dataclass(slots=True)
+class Part:
+    """A segment, and what search found for it, best first. One that is only copied has no choices."""
+
+    segment: Segment
+    choices: Sequence[Scored[str]] = ()
+    tokens: Sequence[int] = ()  # Of the best.
+
+
+class Direction(NamedTuple):
+    """The text handling for one target language. Only a multilingual model has several."""
+
+    languages: Languages
+    segmenter: Segmenter
+    joiner: Joiner
+
+
+class Line(NamedTuple):
+    direction: Direction
+    parts: list[Part]
+
+
+class Pipeline:
+    def __init__(
+        self,
+        description: Description,
+        vocabularies: Vocabularies,
+        glossary: Glossary | None = None,
+        to: str | None = None,
+    ) -> None:
+        """`to` is a multilingual model's target language, for the lines that have no tag of their own."""
+        self._description, self._vocabularies, self._glossary = description, vocabularies, glossary
+        self.language_tag = f">>{to.strip('<>')}<<" if to else ""
+        if to and self.language_tag not in (known := vocabularies.language_tags()):
+            fix = f"choose from {' '.join(tag[2:-2] for tag in known)}." if known else "leave it out; it has only one."
+            raise NmtxError(f"{to!r} is not a target language that this model lets you choose.", fix)
+        self._direction = cache(self._new_direction)
+        self.languages = self._direction(self.language_tag).languages
+
+    def translate(
+        self, lines: Sequence[Marked], engine: Engine, search: Search, n_best: int = 1
+    ) -> list[list[Scored[Marked]]]:
+        return [self.join(line, n_best) for line in self.decode(self.split(lines), engine, search, n_best)]
+
+    def split(self, lines: Sequence[Marked]) -> list[Line]:
+        by_tag: defaultdict[str, dict[int, Marked]] = defaultdict(dict)
+        for number, line in enumerate(lines):
+            tag, rest = (
+                self._vocabularies.split_language_tag(line[0]) if line and isinstance(line[0], str) else ("", "")
+            )
+            by_tag[tag or self.language_tag][number] = (rest, *line[1:]) if tag else line
+        split = {}
+        for tag, group in by_tag.items():
+            direction = self._direction(tag)
+            for number, segments in zip(group, direction.segmenter.split(list(group.values())), strict=True):
+                split[number] = Line(direction, list(map(Part, segments)))
+        return [split[number] for number in range(len(lines))]
+
+    def decode(self, lines: list[Line], engine: Engine, search: Search, n_best: int = 1) -> list[Line]:
+        """Fill in each part's choices. A part whose translation loses something is replaced, and decoded again."""
+        self._search([part for line in lines for part in line.parts], engine, search, n_best)
+        retries: list[Part] = []
+        for (_, segmenter, _), parts in lines:
+            for place in reversed(range(len(parts))):
+                part = parts[place]
+                if part.choices and not segmenter.keeps(part.segment, best := part.choices[0].text):
+                    parts[place : place + 1] = replacements = list(map(Part, segmenter.stricter(part.segment, best)))
+                    retries += replacements
+                elif n_best > 1:
+                    part.choices = [each for each in part.choices if segmenter.keeps(part.segment, each.text)]
+        if retries:
+            self._search(retries, engine, search, n_best)
+        return lines
+
+    def join(self, line: Line, n_best: int = 1) -> list[Scored[Marked]]:
+        """The line's best distinct translations: the best of each segment, then with one second-best or worse."""
+        segments, choices = [part.segment for part in line.parts], [part.choices for part in line.parts if part.choices]
+        best, join = [each[0].text for each in choices], line.direction.joiner.join
+        total, count = sum(each[0].score for each in choices), max(1, len(choices))
+        scores = {join(segments, best): total / count}
+        if n_best > 1:
+            swaps = [
+                (each[0].score - other.score, n, other.text) for n, each in enumerate(choices) for other in each[1:]
+            ]
+            heapq.heapify(swaps)
+            while swaps and len(scores) < n_best:  # Different pieces can spell the same text.
+                loss, place, text = heapq.heappop(swaps)
+                scores.setdefault(join(segments, [*best[:place], text, *best[place + 1 :]]), (total - loss) / count)
+        return [Scored(text, score) for text, score in scores.items()]
+
+    def constraints(self, segment: Segment) -> Constraints:
+        longest = int(len(segment.ids) * max(1.5, 2 * self._description.length_ratio)) + 10
+        if segment.phrases:
+            return PhraseConstraints(segment.ids, longest, segment.phrases, self._vocabularies.target)
+        return Constraints(segment.ids, longest, may_repeat=self._description.family.reads_any_text)
+
+    def _new_direction(self, tag: str) -> Direction:
+        description, vocabularies = self._description, self._vocabularies
+        if tag:
+            from nmtx.text import language_codes
+
+            if language_codes.is_known(code := language_codes.canonical(tag.strip("<>"))):
+                languages = Languages(source=description.languages.source, target=Language(language=code))
+                description = description.model_copy(update={"languages": languages})
+        segmenter, target = Segmenter(description, vocabularies, self._glossary, tag), description.languages.target
+        joiner = Joiner(
+            target.language, description.family.normalizer(target), vocabularies.target, segmenter.protection
+        )
+        return Direction(description.languages, segmenter, joiner)
+
+    def _search(self, parts: list[Part], engine: Engine, search: Search, n_best: int) -> None:
+        kept = 1 if n_best == 1 else search.beam
+
+        def fill(batch: list[Part]) -> None:
+            segments = [part.segment for part in batch]
+            found = search.run(engine, [each.ids for each in segments], list(map(self.constraints, segments)))
+            texts = iter(self._vocabularies.target.decode([each.tokens for best in found for each in best[:kept]]))
+            for part, best in zip(batch, found, strict=True):
+                part.choices = [Scored(next(texts), each.score) for each in best[:kept]]
+                part.tokens = best[0].tokens
+
+        worded = sorted((part for part in parts if part.segment.ids), key=lambda part: -len(part.segment.ids))
+        batches = list(_batches(worded, engine, search.beam))
+        list((engine.threads.map if engine.threads and len(batches) > 1 else map)(fill, batches))
+
+
+def _batches(parts: list[Part], engine: Engine, beam: int) -> Iterator[list[Part]]:
+    """Cut parts, longest first, into batches that suit the engine and keep all its threads busy."""
+    share = sum(len(part.segment.ids) for part in parts) // (engine.threads.count if engine.threads else 1)
+    tokens = min(engine.batch_tokens * 4 // max(beam, 4), max(share * 5 // 4, _TOKENS_WORTH_A_THREAD))
+    start = 0
+    while start < len(parts):
+        size = max(1, tokens // len(parts[start].segment.ids))
+        yield parts[start : start + size]
+        start += size

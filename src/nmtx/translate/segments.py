@@ -1,0 +1,197 @@
+"""A line as the segments that the model translates: sentences, or clauses of a long one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+
+from nmtx import limits
+from nmtx.protect import arguments, number_check
+from nmtx.protect.finder import SpanFinder
+from nmtx.protect.glossary import Glossary
+from nmtx.protect.spans import GAP, Marked, Masked, Span
+from nmtx.store.model_folder import Description
+from nmtx.text.languages import LETTER, is_cjk
+from nmtx.text.normalize import fold_width
+from nmtx.text.tokens import Kind
+from nmtx.text.vocabularies import Vocabularies
+from nmtx.translate.frames import split_frame
+from nmtx.translate.sentences import cut_sentence, split_sentences
+
+_FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
+_CLAUSE_MARKS = ",;:、，；："
+_BULLET = re.compile("[-–—•·*#>]+ ?")
+_DIGIT = re.compile("[0-9]")
+_TRAILING = "…~"
+_PAIRS = {"“": "”", '"': '"', "「": "」", "『": "』", "(": ")", "[": "]", "【": "】"}
+
+
+@dataclass(slots=True)
+class Segment:
+    masked: Masked
+    ids: Sequence[int] = ()  # What the model reads. A segment with no words has none.
+    phrases: Sequence[str] = ()  # What search must make the model write.
+    before: Sequence[Span] = ()  # Marks around the whole segment, which the model need not see.
+    after: Sequence[Span] = ()
+    opening: str = ""  # Likewise a bullet, an ellipsis, and quotes or brackets around it all.
+    closing: str = ""
+    joint: str | None = None  # If its sentence goes on: the clause mark at the cut, or "".
+    copy: Marked = ()  # In place of all the above: the frame or a cell with no words, to be written as it is.
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.masked.spans or self.before or self.after or self.opening or self.closing)
+
+
+class Segmenter:
+    def __init__(
+        self, description: Description, vocabularies: Vocabularies, glossary: Glossary | None, language_tag: str = ""
+    ) -> None:
+        family, languages = description.family, description.languages
+        self._source, self._target = languages.source.language, languages.target.language
+        self._vocabularies, self._language_tag, self._unwraps = vocabularies, language_tag, not family.reads_any_text
+        self.protection = family.protection(self._source, self._target, vocabularies)
+        # A model starts to leave things out well before the length of its longest training sentences.
+        self._longest = min(max(description.long_source * 3 // 2, 32), limits.SENTENCE_PIECES)
+        self._comfortable = min(max(description.long_source * 2 // 3, 14), self._longest)
+        copies_names = family.reads_any_text or vocabularies.shared
+        normalize, is_unknown = family.normalizer(languages.source), None if copies_names else self._is_unknown
+        self._finder = SpanFinder(normalize, self._source, self._target, glossary, is_unknown)
+
+    def split(self, lines: Sequence[Marked]) -> list[list[Segment]]:
+        split = list(map(self._split_line, lines))
+        self._encode([segment for segments in split for segment in segments])
+        for index, segments in enumerate(split):
+            if not all(map(self._fits, segments)):
+                split[index] = [part for segment in segments for part in self._cut(segment)]
+        return split
+
+    def keeps(self, segment: Segment, translation: str) -> bool:
+        """Whether every span and number arrived, and no two arguments changed roles."""
+        if spans := segment.masked.spans:
+            if not self.protection.arrived(spans, segment.phrases, translation):
+                return False
+            has_several = sum(span.is_argument for span in spans) > 1
+            if has_several and not arguments.keeps_order(
+                self.protection.restore(spans, segment.phrases, translation), spans
+            ):
+                return False
+        return self._keeps_numbers(segment, translation)
+
+    def stricter(self, segment: Segment, translation: str) -> list[Segment]:
+        """What to translate instead of a segment that its translation did not keep."""
+        keeps_numbers = self._keeps_numbers(segment, translation)
+        again = replace(
+            segment, masked=segment.masked if keeps_numbers else self._finder.mask_small_numbers(segment.masked)
+        )
+        texts = arguments.cut_after_each(again.masked)
+        clauses = self._in_parts(again, texts) if len(texts) > 1 else [again]
+        self._encode(clauses, translation)
+        return [part for clause in clauses for part in self._cut(clause, translation)]
+
+    def _keeps_numbers(self, segment: Segment, translation: str) -> bool:
+        """The model may word a small number or a date as it likes, but may not lose it."""
+        text = segment.masked.text
+        return not _DIGIT.search(text) or number_check.keeps_numbers(text, translation, self._target)
+
+    def _split_line(self, line: Marked) -> list[Segment]:
+        if all(isinstance(item, str) and not item.strip() for item in line):
+            return []
+        parts = split_frame(line)
+        return [
+            each for part in parts for each in ([_copy((part,))] if isinstance(part, str) else self._sentences(part))
+        ]
+
+    def _sentences(self, cell: Marked) -> list[Segment]:
+        text, spans = self._finder.mask(cell)
+        if not LETTER.search(text) and all(span.source == span.target for span in spans):
+            return [_copy(tuple(_fold_words(item) if isinstance(item, str) else item for item in cell))] if text else []
+        sentences = split_sentences(text, self._source)
+        if not self._unwraps:
+            return list(_with_spans(sentences, spans))
+        if text.isupper():  # Few corpora are written in capitals. The vocabulary shows whether this one was.
+            sentences = [min(each, each.capitalize(), key=lambda form: self._measure([form])) for each in sentences]
+        return [self._unwrap(segment) for segment in _with_spans(sentences, spans)]
+
+    def _unwrap(self, segment: Segment) -> Segment:
+        """A small model garbles a sentence in quotes, after a bullet or before an ellipsis, so it never sees those."""
+        text, spans = segment.masked
+        if (text[:1].isalnum() and text[-1] not in _TRAILING) or not LETTER.search(text):
+            return segment
+        if bullet := _BULLET.match(text):
+            spaced = bullet[0].endswith(" ") or is_cjk(self._source)  # Normalising took the space away.
+            segment.opening, text = bullet[0].strip() + " " * spaced, text[bullet.end() :]
+        first, inner = text[0], text[1:-1]
+        if _PAIRS.get(first) == text[-1] and first not in inner and text[-1] not in inner:
+            segment.opening, segment.closing, text = segment.opening + first, text[-1], inner
+        inner = text.rstrip(_TRAILING)
+        segment.masked, segment.closing = Masked(inner.strip(), spans), text[len(inner) :] + segment.closing
+        return segment
+
+    def _encode(self, segments: Sequence[Segment], failed: str | None = None) -> None:
+        worded, texts = [segment for segment in segments if LETTER.search(segment.masked.text)], []
+        for segment in worded:
+            text = segment.masked.text
+            if segment.masked.spans:
+                segment.phrases = self.protection.phrases(segment.masked, failed)
+                text = self.protection.model_input(segment.masked, segment.phrases)
+            texts.append(self._language_tag + text)
+        for segment, ids in zip(worded, self._vocabularies.encode_source(texts), strict=True):
+            segment.ids = ids
+
+    def _fits(self, segment: Segment, is_retry: bool = False) -> bool:
+        has_room = not segment.masked.spans or self.protection.has_room(segment.masked.spans, is_retry)
+        return not segment.ids or (len(segment.ids) <= self._comfortable and has_room)
+
+    def _cut(self, segment: Segment, failed: str | None = None) -> list[Segment]:
+        if self._fits(segment, is_retry=failed is not None):
+            return [segment]
+        texts = cut_sentence(segment.masked.text, self._measure, self._comfortable, self._longest)
+        self._encode(parts := self._in_parts(segment, texts), failed)
+        return parts
+
+    def _in_parts(self, segment: Segment, texts: Sequence[str]) -> list[Segment]:
+        joints = [text[-1] if text[-1] in _CLAUSE_MARKS else "" for text in texts[:-1]]
+        texts = [text.removesuffix(joint) for text, joint in zip(texts, [*joints, ""], strict=True)]
+        parts = list(_with_spans(texts, segment.masked.spans))
+        for part, joint in zip(parts, joints, strict=False):
+            part.joint = None if not joint and part.masked.text.endswith(tuple(".!?。！？")) else joint
+        parts[0].opening, parts[-1].closing, parts[-1].joint = segment.opening, segment.closing, segment.joint
+        parts[0].before = [*segment.before, *parts[0].before]
+        parts[-1].after = [*parts[-1].after, *segment.after]
+        return parts
+
+    def _measure(self, texts: Sequence[str]) -> list[int]:
+        rows = self._vocabularies.source.encode([text.replace(GAP, Kind.NAME.value[0]).strip() for text in texts])
+        return list(map(len, rows))
+
+    def _is_unknown(self, word: str) -> bool:
+        """Whether the vocabulary can only spell the word out, so that the model would garble it."""
+        return min(self._measure([word, word.lower()])) >= max(3, len(word) * 0.55)
+
+
+def _copy(text: Marked) -> Segment:
+    return Segment(Masked(""), copy=text)
+
+
+def _fold_words(text: str) -> str:
+    return _FULL_WIDTH_WORD.sub(lambda word: fold_width(word[0]), text)
+
+
+def _with_spans(texts: Sequence[str], spans: Sequence[Span]) -> Iterator[Segment]:
+    remaining = iter(spans)
+    for text in texts:
+        yield _peel_marks(text, list(islice(remaining, text.count(GAP)))) if spans else Segment(Masked(text))
+
+
+def _peel_marks(text: str, spans: list[Span]) -> Segment:
+    """Take marks off the ends. Tags stay if others stand inside, since all must then be placed together."""
+    for peeled in (lambda span: span.kind is Kind.MARK, lambda span: span.kind is Kind.MARK and not span.is_tag):
+        leading, trailing = len(text) - len(text.lstrip(GAP + " ")), len(text.rstrip(GAP + " "))
+        first = len(list(takewhile(peeled, spans[: text.count(GAP, 0, leading)])))
+        after = len(list(takewhile(peeled, spans[first:][::-1][: text.count(GAP, trailing)])))
+        last = len(spans) - after
+        if not any(span.is_tag for span in spans[first:last]):
+            break
+    inner = text.split(GAP, first)[-1].rsplit(GAP, after)[0].strip()
+    return Segment(Masked(inner, spans[first:last]), before=spans[:first], after=spans[last:])

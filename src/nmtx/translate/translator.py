@@ -1,0 +1,149 @@
+"""`nmtx.Translator`: a model, an engine to run it, and the checks on what it is given."""
+
+import logging
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from nmtx import limits
+from nmtx.decode.search import PRUNING_MARGIN, Search
+from nmtx.errors import NmtxError
+from nmtx.formats.glossary import read_glossary
+from nmtx.formats.lines import line_too_long
+from nmtx.protect.glossary import Entry, Glossary
+from nmtx.protect.spans import Marked, as_string
+from nmtx.store.lookup import Named, choose_model
+from nmtx.store.model_folder import Description
+from nmtx.system.gpu import Device
+from nmtx.system.memory import collection_paused
+from nmtx.translate.engine_choice import EngineChoice, EngineName, check_options
+from nmtx.translate.language_check import check_language
+from nmtx.translate.pipeline import Pipeline, Scored
+
+_LINE_END = re.compile("(\r?\n)")
+_WINDOW_LINES = 8192  # Sorted by length together.
+_log = logging.getLogger("nmtx")
+
+Terms = str | os.PathLike[str] | Mapping[str, str]
+
+
+class Translation(NamedTuple):
+    text: str
+    score: float  # Mean log-probability of a token, averaged over the line's sentences. 0 for a copy.
+
+
+class Translator:
+    """Translates with one model. It is safe to share among threads.
+
+    `model` is a folder, "starter" or a hub name; by default `$NMTX_MODEL`, else `./nmtx-model`, else the starter.
+    `glossary` is a TSV file or a mapping of source terms to their translations. `to` picks the target
+    language of a published model that has several. Problems raise `NmtxError`.
+    """
+
+    def __init__(
+        self,
+        model: Named | None = None,
+        *,
+        engine: EngineName = "auto",
+        device: Device = "auto",
+        glossary: Terms | None = None,
+        encoding: str = "utf-8",
+        to: str | None = None,
+    ) -> None:
+        check_options(engine, device)
+        self._chosen = choose_model(model)
+        stored = self._chosen.model
+        terms = None if glossary is None else _glossary(glossary, encoding, stored.description)
+        self._pipeline = Pipeline(stored.description, stored.vocabularies, terms, to)
+        self._engines = EngineChoice(stored, engine, device)
+        self._margin = math.inf if engine == "torch" else PRUNING_MARGIN
+        self._language_checked = False
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        """Source and target, as codes such as `zh`."""
+        languages = self._pipeline.languages
+        return languages.source.language, languages.target.language
+
+    def translate(self, lines: Iterable[str], beam: int = 4) -> list[str]:
+        """One translation for each string. Line breaks inside a string are kept."""
+        texts = [_LINE_END.split(text) for text in _strings(lines)]  # Lines, with the breaks between them.
+        found = self._translate(((line,) for parts in texts for line in parts[::2]), 1, beam)
+        for parts in texts:
+            parts[::2] = [as_string(next(found)[0].text) for _ in parts[::2]]
+        return list(map("".join, texts))
+
+    def n_best(self, lines: Iterable[str], n: int, beam: int = 4) -> list[list[Translation]]:
+        """Up to `n` distinct, scored translations for each line, best first. The beam is widened to `n`."""
+        found = self._translate(((line,) for line in _strings(lines)), n, beam)
+        return [[Translation(as_string(text), score) for text, score in choices] for choices in found]
+
+    def translate_document(
+        self,
+        path: str | os.PathLike[str],
+        beam: int = 4,
+        encoding: str = "utf-8",
+        progress: Callable[[int, int], None] | None = None,
+    ) -> str:
+        """The text of a subtitle file or a gettext catalogue, translated, with all else as it was.
+
+        `progress` is told now and then how many of the document's texts are done, and how many it has.
+        """
+        from nmtx.formats.documents import extract
+
+        document, translations = extract(Path(path), self.languages, encoding), {}
+        texts = list(dict.fromkeys(document.texts()))
+        for text, choices in zip(texts, self._translate(texts, 1, beam), strict=True):
+            translations[text] = choices[0].text
+            if progress and len(translations) % _WINDOW_LINES == 0:
+                progress(len(translations), len(texts))
+        _log.info(f"{path}: {len(texts):,} distinct texts translated.")
+        return document.rebuild(translations)
+
+    def _translate(self, lines: Iterable[Marked], n: int, beam: int) -> Iterator[list[Scored[Marked]]]:
+        for name, value in [("beam", beam), ("n-best", n)]:
+            if not isinstance(value, int) or not 1 <= value <= limits.BEAM:
+                raise NmtxError(f"the {name} is {value!r}.", f"choose a whole number from 1 to {limits.BEAM}.")
+        search = Search(max(beam, n), self._margin if n == 1 and beam <= 4 else math.inf)
+        return (choices for window in _windows(lines) for choices in self._translate_window(*window, search, n))
+
+    def _translate_window(self, lines: list[Marked], size: int, search: Search, n: int) -> list[list[Scored[Marked]]]:
+        if not self._language_checked:
+            self._language_checked = check_language(self._chosen, lines, bool(self._pipeline.language_tag))
+        engine = self._engines.engine_for(size)
+        with collection_paused():
+            return self._pipeline.translate(lines, engine, search, n)
+
+
+def _glossary(terms: Terms, encoding: str, description: Description) -> Glossary:
+    entries: Iterable[Entry]
+    if isinstance(terms, Mapping):
+        entries = (Entry(term, translation, f"glossary term {term[:40]!r}") for term, translation in terms.items())
+    else:
+        entries = read_glossary(Path(terms), encoding)
+    return Glossary(entries, description.languages, description.family.normalizer(description.languages.source))
+
+
+def _strings(lines: Iterable[str]) -> Iterator[str]:
+    if isinstance(lines, str):
+        raise TypeError("give a list of lines, as in translate([text])")
+    for line in lines:
+        if not isinstance(line, str):
+            raise TypeError(f"lines must be str, not {type(line).__name__}")
+        yield line
+
+
+def _windows(lines: Iterable[Marked]) -> Iterator[tuple[list[Marked], int]]:
+    """Each with its size in characters."""
+    remaining, before = iter(lines), 0
+    while window := list(islice(remaining, _WINDOW_LINES)):
+        sizes = [len(as_string(line)) for line in window]
+        for number, size in enumerate(sizes, start=before + 1):
+            if size > limits.LINE_CHARACTERS:
+                raise line_too_long(f"line {number}")
+        before += len(window)
+        yield window, sum(sizes)
