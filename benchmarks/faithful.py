@@ -86,7 +86,7 @@ def main() -> None:
 def unprotected():
     """No placeholders are taught, and no spans are found."""
 
-    def only_normalize(finder, line, all_numbers=False):
+    def only_normalize(finder, line):
         return Masked(finder._normalize("".join(line)))
 
     with (

@@ -236,3 +236,20 @@ def test_checked_translations_and_other_languages_are_not_written_over(model, tm
     write(template, ['msgid ""', 'msgstr "Language: fr_FR\\n"'])
     assert "a catalogue for fr" in nmtx("translate", template, "-m", model).stderr
     assert "is a document" in nmtx("score", output, "--ref", output).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "cue", "texts"),
+    [
+        ("a.srt", r"她{b}喜欢{/b}\h猫", [["她", "喜欢", "猫"]]),
+        ("a.vtt", "她<ruby>猫<rt>māo</ruby>好", [["她", "猫", "好"]]),
+        ("a.ass", r"她{\p1}{\pos(1,1)}m 0 0 l 9 9{\p0}猫", [["她", "猫"]]),
+        ("a.srt", "她喜欢猫。\nShe likes cats.", []),
+        ("a.ass", r"她喜欢猫。\N{\fs9}She likes cats.", []),
+    ],
+)
+def test_only_speech_that_needs_it_reaches_the_model(tmp_path, name, cue, texts):
+    head = "[Events]\nDialogue: " + "," * 9 if name == "a.ass" else "00:00:01.000 --> 00:00:02.000\n"
+    document = extract(write(tmp_path / name, [head + cue]), ("zh", "en"))
+    assert [[item for item in text if isinstance(item, str)] for text in document.texts()] == texts
+    assert document.rebuild({}) == f"{head}{cue}\n" and len(list(document.reasons_left())) == (not texts)

@@ -16,7 +16,7 @@ from nmtx.data.packing import packed
 from nmtx.data.prepare import prepare_folder
 from nmtx.data.stream import BatchStream, Pools, Position
 from nmtx.data.subword_dropout import SubwordDropout
-from nmtx.text.normalize import normalize
+from nmtx.text.normalize import Normalizer
 from nmtx.text.tokens import FIRST_ORDINARY, FIRST_PLACEHOLDER, PLACEHOLDERS, Kind
 
 ZH, EN = example("train.zh")[:300], example("train.en")[:300]
@@ -99,7 +99,7 @@ def test_each_drop_is_counted_with_its_line(tmp_path):
 
 def test_validation_shares_no_sentence_with_training(tmp_path):
     corpus, _ = prep(tmp_path, ZH + ZH, EN + ["Well, " + line for line in EN])
-    assert not {normalize(corpus.manifest.languages.source, zh) for zh, _ in corpus.valid} & {
+    assert not {Normalizer(corpus.manifest.languages.source)(zh) for zh, _ in corpus.valid} & {
         zh for zh, _ in pairs(corpus)
     }
     valid = {"source": write(tmp_path / "v.zh", ZH[:7]), "target": write(tmp_path / "v.en", EN[:7])}
@@ -219,3 +219,9 @@ def test_helpers_make_the_same_batches_even_if_they_are_killed(tmp_path, monkeyp
 def test_the_text_outranks_a_name_that_looks_like_a_language(tmp_path):
     prepare_folder(settings_for(write(tmp_path / "my.src", ZH), write(tmp_path / "my.tgt", EN)), tmp_path / "c", False)
     assert str(Corpus(tmp_path / "c").manifest.languages) == "zh-und"
+
+
+def test_a_number_is_masked_where_the_target_has_its_value_in_another_form(tmp_path):
+    zh, en = zip(*((f"我有{n}00万本书。", f"I have {n} million books.") for n in range(2, 200)), strict=True)
+    masked = [pair for pair in pairs(prep(tmp_path, zh, en)[0]) if set(pair[0]) & set(PLACEHOLDERS)]
+    assert len(masked) > 140 and not any("万" in source or "million" in target for source, target in masked)

@@ -115,7 +115,7 @@ def test_arguments_keep_their_roles_where_english_would_swap_them():
     assert named.index("{b}") < named.index("{a}")
     assert nameless.index("%s") < nameless.index("bought") < nameless.index("%d")
     quoted = translator.translate(["我在“%s”买了%d/%d。"])[0]
-    assert "%d/%d" in quoted and quoted.index("%s") < quoted.index("bought") and quoted.count('"') % 2 == 0
+    assert "%d/%d" in quoted and quoted.index("%s") < quoted.index("bought") and "“%s”" in quoted
 
 
 @pytest.mark.parametrize("form", ["%02d:%02d", "%d-%d-%d", "{}/{}", "%s.%s"])

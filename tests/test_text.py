@@ -1,4 +1,3 @@
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,13 +7,13 @@ from hypothesis import strategies as st
 
 from nmtx import NmtxError
 from nmtx.formats.glossary import read_glossary
-from nmtx.protect import number_check, placeholders
+from nmtx.protect import placeholders
 from nmtx.protect.finder import SpanFinder
 from nmtx.protect.glossary import Entry, Glossary
 from nmtx.protect.spans import GAP, as_string
 from nmtx.store.lookup import open_model
 from nmtx.text import language_codes, languages
-from nmtx.text.normalize import Language, Languages, normalize
+from nmtx.text.normalize import Language, Languages, Normalizer
 from nmtx.text.subwords import Subwords
 from nmtx.text.tokens import UNKNOWN
 from nmtx.text.vocabularies import Vocabularies
@@ -30,23 +29,23 @@ EN_ZH = Languages(source=ENGLISH, target=Language(language="zh"))
 VOCABULARIES = {spaced: Subwords.learn(example("train.en") + example("train.zh"), 600, spaced) for spaced in (0, 1)}
 
 
-def mask(line, source=CHINESE, target="en", glossary=None, **options):
-    return SpanFinder(partial(normalize, source), source.language, target, glossary).mask((line,), **options)
+def mask(line, source=CHINESE, target="en", glossary=None):
+    return SpanFinder(Normalizer(source), source.language, target, glossary).mask((line,))
 
 
 def protected(*arguments, **options):
-    return [span.target for span in mask(*arguments, **options).spans]
+    return [span.target for span in mask(*arguments, **options).for_model().spans]
 
 
 def glossary_of(terms, languages):
     entries = [Entry(*pair, "") for pair in terms.items()] if isinstance(terms, dict) else read_glossary(terms)
-    return Glossary(entries, languages, partial(normalize, languages.source))
+    return Glossary(entries, languages, Normalizer(languages.source))
 
 
 def english_to_chinese():
     description = open_model("starter").description.model_copy(update={"languages": EN_ZH, "long_source": 1})
     segmenter = Segmenter(description, Vocabularies(VOCABULARIES[1], VOCABULARIES[1]), None)
-    return segmenter, Joiner("zh", partial(normalize, EN_ZH.target), VOCABULARIES[0], segmenter.protection)
+    return segmenter, Joiner(EN_ZH, Normalizer(EN_ZH.target), VOCABULARIES[0], segmenter.protection)
 
 
 @pytest.mark.parametrize(
@@ -55,16 +54,19 @@ def english_to_chinese():
         ("我們 明天 去 圖書館 。", "我们明天去图书馆。"),
         ("他看著我，妳說什么？", "他看着我,你说什么?"),
         ("著名的作者", "著名的作者"),
+        ("他睡著了", "他睡着了"),
+        ("這個效果很显著", "这个效果很显著"),
+        ("他是一个好\u2f08，很\u2ed3", "他是一个好人,很长"),
         ("　ＡＢＣ　１２３\u200b本\t書 ", "ABC 123本书"),
         ("有100，200和1，000", "有100, 200和1,000"),
     ],
 )
 def test_chinese_source_has_one_spelling(typed, normal):
-    assert normalize(CHINESE, typed) == normal
+    assert Normalizer(CHINESE)(typed) == normal
 
 
 def test_the_target_keeps_its_script_and_punctuation():
-    assert normalize(Language(language="zh"), "你們 好，好嗎？ ") == "你們好，好嗎？"
+    assert Normalizer(Language(language="zh"))("你們 好，好嗎？ ") == "你們好，好嗎？"
 
 
 def test_only_a_simplified_corpus_is_simplified():
@@ -122,7 +124,7 @@ def test_more_characters_than_the_vocabulary_holds_fall_back_to_bytes():
         ("气温是-3.5度，涨了15%，在14:30", ["-3.5", "15%", "14:30"]),
         (
             "2万人，3.5亿元，1亿2000万，2万5，3千多，20多万",
-            ["20,000", "350,000,000", "120,000,000", "25,000", "3,000", "200,000+"],
+            ["20,000", "350,000,000", "120,000,000", "25,000", "over 3,000", "over 200,000"],
         ),
         ("三千八百四十七本，两万五，一千零五，十五万", ["3,847", "25,000", "1,005", "150,000"]),
         (
@@ -130,9 +132,9 @@ def test_more_characters_than_the_vocabulary_holds_fall_back_to_bytes():
             ["200,000-300,000", "30,000-50,000", "3,000-5,000", "5,000-10,000"],
         ),
         ("二〇二四年花了$100", ["2024", "$100"]),
-        ("有1 500本，-5℃到10℃", ["1 500", "-5℃", "10℃"]),
-        ("周五千万别迟到，这三千万不要忘", []),
-        ("千万别去，万一有两三千人，三百个，百分之五", []),
+        ("有1 500本，-5℃到10℃", ["1,500", "-5℃", "10℃"]),
+        ("周五千万别迟到", []),
+        ("千万别去，万一有两三千人，三百个，百分之五", ["2,000-3,000", "300", "5%"]),
         ("请访问 https://example.org/a_b?x=1 。", ["https://example.org/a_b?x=1"]),
         ("看https://a.org/x_(y)，或(www.b.cn/z)。", ["https://a.org/x_(y)", "www.b.cn/z"]),
         ("见 https://zh.wikipedia.org/wiki/臺北 吧", ["https://zh.wikipedia.org/wiki/臺北"]),
@@ -152,7 +154,7 @@ def test_spans_in_chinese(line, spans):
 def test_spans_in_english():
     line = "The A380 costs $2.5 million, or 1,200.50 a day, for 3 of us [sic], 100% sure."
     assert protected("From 2 to 3 billion, said Иван Петров", ENGLISH, "zh") == ["20亿-30亿", "Иван Петров"]
-    assert protected("3 billion paid £5 for 10kg of #fun", ENGLISH, "de") == ["3000000000", "£5", "10kg", "#fun"]
+    assert protected("3 billion paid £5 for 10kg of #fun", ENGLISH, "de") == ["3.000.000.000", "£5", "10kg", "#fun"]
     assert protected(line, ENGLISH, "zh") == ["A380", "$250万", "1,200.50", "100%"]
 
 
@@ -176,7 +178,7 @@ def test_a_value_never_changes(number, unit):
     ],
 )
 def test_spans_return_in_a_fitting_place(source, translation, language, expected):
-    spans = mask(source, target=language).spans
+    spans = mask(source, target=language).for_model().spans
     translation = translation.translate(dict(zip(b"01", placeholders.assign(spans), strict=False)))
     assert (
         as_string(spaced(placeholders.Placeholders("zh", language, None).restore(spans, (), translation), language))
@@ -219,20 +221,6 @@ def test_a_bad_glossary_is_refused_with_its_cause(tmp_path, content, message):
     (tmp_path / "terms.tsv").write_text(content, encoding="utf-8")
     with pytest.raises(NmtxError, match=message):
         glossary_of(tmp_path / "terms.tsv", ZH_EN)
-
-
-@pytest.mark.parametrize(
-    ("line", "spans"), [("1998年3月15日", ["March 15, 1998"]), ("在3月", ["March"]), ("下午3点5分有7个", ["3:05", "7"])]
-)
-def test_dates_and_times_are_the_models_unless_it_loses_them(line, spans):
-    assert protected(line) == []
-    assert [span.target for span in mask(line, all_numbers=True).spans] == spans
-
-
-def test_a_number_may_arrive_by_name_but_not_as_another():
-    assert number_check.keeps_numbers("3月15日有2个", "Two on March 15th", "en")
-    assert not number_check.keeps_numbers("3月15日", "October 15th", "en")
-    assert not number_check.keeps_numbers("3月15日", "March 150", "en")
 
 
 @pytest.mark.parametrize(
@@ -279,4 +267,4 @@ def test_a_name_counts_only_for_text_in_its_languages_script(name, text, languag
 
 
 def test_long_text_is_composed_as_short_text_is():
-    assert normalize(ENGLISH, "xe\u0301" * 2000) == "xé" * 2000
+    assert Normalizer(ENGLISH)("xe\u0301" * 2000) == "xé" * 2000

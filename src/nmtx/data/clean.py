@@ -50,7 +50,7 @@ class Cleaner:
         pairs, fates, hashes, lengths, questions = [], [], [], [], []
         for source, target in chunk.read():
             too_long = max(len(source), len(target)) > limits.SENTENCE_CHARACTERS
-            masked = finder.mask((_OUR_CHARACTERS.sub("", source),), all_numbers=True)
+            masked = finder.mask((_OUR_CHARACTERS.sub("", source),))
             plain, is_copy = masked.as_typed(), source.strip() == target.strip()
             target = normalize_target(_OUR_CHARACTERS.sub("", target))
             if not plain or not target:

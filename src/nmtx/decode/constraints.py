@@ -17,9 +17,11 @@ History = tuple[int, ...]
 class Constraints:
     """For one sentence."""
 
-    __slots__ = ("is_lone_word", "longest", "placeholders", "relaxed_until", "repeats")
+    __slots__ = ("forbidden", "is_lone_word", "longest", "placeholders", "relaxed_until", "repeats")
 
-    def __init__(self, source: Sequence[int], longest: int, may_repeat: bool = False) -> None:
+    def __init__(
+        self, source: Sequence[int], longest: int, may_repeat: bool = False, forbidden: frozenset[int] = frozenset()
+    ) -> None:
         """`longest` limits the translation's tokens, without its end."""
         self.placeholders = {token for token in source if END < token < FIRST_ORDINARY}
         self.longest = min(max(longest, len(self.placeholders)), limits.POSITIONS - 1)
@@ -27,7 +29,8 @@ class Constraints:
         self.is_lone_word = len(source) == 1
         self.repeats = may_repeat or len(set(source)) < len(source)
         # Before this length, any ordinary token that does not repeat a recent one is allowed.
-        self.relaxed_until = self.longest - len(self.placeholders)
+        self.relaxed_until = 0 if forbidden else self.longest - len(self.placeholders)
+        self.forbidden = forbidden
 
     def needed_tokens(self) -> set[int]:
         """The tokens whose scores `filter` needs, however unlikely they are."""
@@ -41,7 +44,7 @@ class Constraints:
             return bool(history) and self.placeholders.issubset(history)
         if token < FIRST_ORDINARY:
             return token in self.placeholders and token not in history
-        if self.is_lone_word and history[-1:] == (token,):
+        if token in self.forbidden or (self.is_lone_word and history[-1:] == (token,)):
             return False
         return len(history) + len(self.missing(history)) < self.longest and not _loops((*history, token), self.repeats)
 
@@ -49,7 +52,8 @@ class Constraints:
         """The allowed tokens among `scores`, which holds those of `needed_tokens`. There is always one."""
         for token in self.missing(history):
             scores[token] = max(scores[token], scores[END] - FORCING_PENALTY)
-        return {token: score for token, score in scores.items() if self.allows(history, token)}
+        allowed = {token: score for token, score in scores.items() if self.allows(history, token)}
+        return allowed or {token: score for token, score in scores.items() if token in self.forbidden}
 
 
 def _loops(tokens: History, source_repeats: bool) -> bool:

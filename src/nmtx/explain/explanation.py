@@ -116,8 +116,8 @@ class _Explainer:
     def passage(self, part: Part) -> Passage:
         segment = part.segment
         source, target = (
-            _Namer(self._vocabularies.source, segment.masked.spans),
-            _Namer(self._vocabularies.target, segment.masked.spans),
+            _Namer(self._vocabularies.source, segment.hidden_spans),
+            _Namer(self._vocabularies.target, segment.hidden_spans),
         )
         traced = trace(self.engine.model, segment.ids, [START, *part.tokens])
         beam, greedy = (
@@ -125,7 +125,7 @@ class _Explainer:
             for width in (BEAM, 1)
         )
         steps = _steps(part.tokens, traced.log_probabilities, target)
-        forced = [(phrase, span.target) for phrase, span in zip(segment.phrases, segment.masked.spans, strict=False)]
+        forced = [(phrase, span.target) for phrase, span in zip(segment.phrases, segment.hidden_spans, strict=False)]
         return Passage(segment.masked.as_typed(), forced, list(map(source, segment.ids)), steps, traced, beam, greedy)
 
     def training(self, text: str, target: str) -> TrainingStep:

@@ -11,15 +11,13 @@ from nmtx.text.vocabularies import Vocabularies
 class Family(ABC):
     name: ClassVar[str]  # As stored with a model or a corpus.
     vocabularies: ClassVar[type[Vocabularies]]
+    normalizer: ClassVar[type[Normalizer]]
     protection: ClassVar[type[Protection]]
     # Whether int8 activations get scales that are fixed at export. Otherwise each position gets its own.
     fixed_activation_scales: ClassVar[bool]
     uses_augmentation: ClassVar[bool]
     # Whether the model copes with text as people type it: quotes, capitals, unseen names and repeated words.
     reads_any_text: ClassVar[bool]
-
-    @abstractmethod
-    def normalizer(self, side: Language) -> Normalizer: ...
 
     @abstractmethod
     def describe_preprocessing(self, source: Language) -> str:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 
 from nmtx.errors import NmtxError
 from nmtx.families.family import Family
 from nmtx.protect.substitutes import Substitutes
-from nmtx.text.normalize import Language, Normalizer, normalize_lightly
+from nmtx.text.normalize import Language, LightNormalizer
 from nmtx.text.subwords import Subwords
 from nmtx.text.tokens import END, UNKNOWN
 from nmtx.text.vocabularies import Vocabularies
@@ -47,13 +46,11 @@ class MarianVocabularies(Vocabularies):
 class Marian(Family):
     name = "marian"
     vocabularies = MarianVocabularies
+    normalizer = LightNormalizer
     protection = Substitutes
     fixed_activation_scales = False  # Their outliers are unknown, and sentences of random pieces might not show them.
     uses_augmentation = False  # They have no placeholders to learn, and their pieces are not BPE's.
     reads_any_text = True
-
-    def normalizer(self, side: Language) -> Normalizer:
-        return partial(normalize_lightly, side)
 
     def describe_preprocessing(self, source: Language) -> str:
         return "ending each source with the piece </s>, which the model expects"

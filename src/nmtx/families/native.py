@@ -1,24 +1,20 @@
 """Models that nmtx trains from nothing."""
 
-from functools import partial
-
 from nmtx.families.family import Family
 from nmtx.protect.placeholders import Placeholders
 from nmtx.text.languages import is_cjk
-from nmtx.text.normalize import Language, Normalizer, normalize
+from nmtx.text.normalize import Language, Normalizer
 from nmtx.text.vocabularies import Vocabularies
 
 
 class Native(Family):
     name = "nmtx"
     vocabularies = Vocabularies
+    normalizer = Normalizer
     protection = Placeholders
     fixed_activation_scales = True
     uses_augmentation = True
     reads_any_text = False  # They learn from little text.
-
-    def normalizer(self, side: Language) -> Normalizer:
-        return partial(normalize, side)
 
     def describe_preprocessing(self, source: Language) -> str:
         changes = ["full-width characters to ASCII (？ to ?)", "stray spaces"]

@@ -23,6 +23,10 @@ _CHUNK_BYTES = 1 << 16
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
+class NotDecodableError(NmtxError):
+    """The bytes are not text in the encoding that was tried."""
+
+
 def name_of(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
@@ -76,7 +80,7 @@ def _reporting(path: Path, lines_read: Callable[[], int]) -> Iterator[None]:
         if b"\0" in error.object and not error.encoding.startswith("utf-16"):
             raise _binary(name) from None
         line = lines_read() + 1 + error.object[: error.start].decode(error.encoding, "ignore").count("\n")
-        raise NmtxError(
+        raise NotDecodableError(
             f"{name}, line {line}: the bytes are not valid {error.encoding.upper()}.",
             "name the file's encoding, as in `--encoding gb18030` or `--encoding big5`, or save it as UTF-8.",
         ) from None

@@ -8,9 +8,12 @@ from nmtx.protect.spans import GAP, Masked, Span
 from nmtx.text.languages import LETTER
 from nmtx.text.tokens import Kind
 
-_CONVERSION = r"[-+#'0-9*]{0,9}(?:\.[0-9*]{0,9})?(?:<PRI\w{1,9}>|(?:hh?|ll?|[jztLq])?[A-Za-z@])"
-PRINTF = f"%{_CONVERSION}"
-NAMED_PRINTF = rf"%(?:\([^()]{{1,100}}\)|[0-9]{{1,3}}\$){_CONVERSION}"
+_WIDTH = r"(?:[0-9]{1,9}|\*(?:[0-9]{1,3}\$)?)"
+_FLAGS = "[-+#'0I]{0,6}"
+CONVERSION = rf"{_WIDTH}?(?:\.{_WIDTH}?)?(?:<PRI\w{{1,9}}>|(?:hh?|ll?|[jztLq])?[A-Za-z@])"
+ARGUMENT_NAME = r"(?:\([^()]{1,100}\)|[0-9]{1,3}\$|<(?!PRI)\w{1,100}>|\[[0-9]{1,3}\])"  # Python, C, Ruby and Go.
+PRINTF = f"%{_FLAGS}{CONVERSION}"
+NAMED_PRINTF = f"%{ARGUMENT_NAME}{_FLAGS}{CONVERSION}"
 BRACES = r"\{(?:[!:][^{}]{0,50})?\}"
 NAMED_BRACES = r"\{[\w.\[\]]{1,100}+(?:[!:,][^{}]{0,50})?\}"
 

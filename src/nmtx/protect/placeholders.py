@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from nmtx.protect import numbers
+from nmtx.protect.numbers import reader
+from nmtx.protect.numbers import spans as number_spans
 from nmtx.protect.protection import Protection
 from nmtx.protect.spans import Masked, Span
 from nmtx.text import words
@@ -34,10 +35,10 @@ class Placeholders(Protection):
         if _fit(masked.spans):
             symbols = assign(masked.spans, first=dice[0] * (dice[1] % 2))
             for index, span in enumerate(masked.spans):
-                chance = 0.3 if numbers.is_the_models(span.source) else 0.9
-                if (found := words.find_whole([span.target], target)) and dice[2 + index % 14] < 256 * chance:
-                    start, end = found[0]
-                    target, fillers[index] = target[:start] + symbols[index] + target[end:], symbols[index]
+                if dice[2 + index % 14] < 256 * (0.3 if span.is_shown else 0.9) and (
+                    found := _find(span, target, languages[1])
+                ):
+                    target, fillers[index] = target[: found[0]] + symbols[index] + target[found[1] :], symbols[index]
         return _tighten(masked.fill(fillers), languages[0]), _tighten(target, languages[1])
 
 
@@ -49,6 +50,15 @@ def assign(spans: Sequence[Span], first: int = 0) -> list[str]:
         symbols.append(span.kind.value[(first + used[span.kind]) % len(span.kind.value)])
         used[span.kind] += 1
     return symbols
+
+
+def _find(span: Span, target: str, language: str) -> tuple[int, int] | None:
+    """Where the span stands in the target: as we would write it, or as the same value, as "3 million" for 300万."""
+    if found := words.find_whole([number_spans.converted(span, language).target], target):
+        return found[0]
+    if span.number and span.number.scaled and not span.is_shown:
+        return next(((s, e) for s, e, other in reader.read_worded(target, language) if other == span.number), None)
+    return None
 
 
 def _fit(spans: Sequence[Span]) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from nmtx.protect.numbers.expression import Expression
 from nmtx.text.tokens import Kind
 
 GAP = "\ufdee"  # Stands where a span was cut out. A noncharacter, as the placeholders are.
@@ -18,6 +19,8 @@ class Span(NamedTuple):
     opens: bool = False  # Belongs to the text after it, with no space.
     closes: bool = False  # Belongs to the text before it, with no space.
     given: bool = False  # A format handed it over, and gets it back as a span. All others come back as text.
+    number: Expression | None = None  # What it says, if it is a numeric expression.
+    is_shown: bool = False  # The model reads it as text, and its translation is checked for the value.
     parts: "Marked" = ()  # If it was joined from neighbours.
 
     @property
@@ -46,6 +49,13 @@ class Masked(NamedTuple):
 
     def as_typed(self) -> str:
         return self.fill([span.source for span in self.spans]) if self.spans else self.text
+
+    def for_model(self) -> "Masked":
+        """With the spans that the model reads as text put back."""
+        if not any(span.is_shown for span in self.spans):
+            return self
+        text = self.fill([span.source if span.is_shown else GAP for span in self.spans])
+        return Masked(text, [span for span in self.spans if not span.is_shown])
 
     def items(self) -> list[str | Span]:
         """Strings and spans in turn, beginning and ending with a string."""

@@ -9,7 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from nmtx.protect import number_check
+from nmtx.protect.numbers import check
 from nmtx.protect.protection import Protection
 from nmtx.protect.spans import GAP, Masked, Span
 from nmtx.text import words
@@ -59,9 +59,10 @@ class Substitutes(Protection):
     def arrived(self, spans: Sequence[Span], phrases: Sequence[str], translation: str) -> bool:
         if phrases:
             return True
-        rest = _without([span for span in spans if span.kind is not Kind.NUMBER], translation)
-        values = (span for span in spans if span.kind is Kind.NUMBER)
-        return rest is not None and all(number_check.has_value(s, rest, self._source, self._target) for s in values)
+        # A number may take another form, as long as it keeps its value.
+        rest = _without([span for span in spans if not span.number], translation)
+        numbers = [span.number for span in spans if span.number]
+        return rest is not None and (not numbers or check.arrived(numbers, rest, self._target))
 
     def restore(self, spans: Sequence[Span], phrases: Sequence[str], translation: str) -> list[str | Span]:
         if not phrases:  # The model's own text stands, but a format must get its spans back.

@@ -6,7 +6,7 @@ from nmtx.protect.spans import Span
 from nmtx.text.tokens import Kind
 
 _TAG = re.compile(r"[<\[{]|\]\(|\*\*")
-_OPENING = re.compile(r"(?:<[A-Za-z][^<>]*(?<!/)>|\[[a-z][^\[\]]*\]|\{\\[^{}]*[^0]\}|\[)$")
+_OPENING = re.compile(r"(?:<[A-Za-z0-9][^<>]*(?<!/)>|\[[a-z][^\[\]]*\]|\{\\[^{}]*[^0]\}|\[)$")
 _CLOSING = re.compile(r"</|\[/|\{/|\{\\[^{}]*0\}|\\[nNt]|&(?!amp;)|<br|\]\(")
 
 

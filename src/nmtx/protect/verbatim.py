@@ -1,4 +1,7 @@
-"""The spans that are carried over letter for letter in any language: addresses, code, placeholders, tags, emoji."""
+"""The spans that have a syntax of their own: code, addresses, arguments, tags and emoji.
+
+They are found first, since normalising must not touch them. All other text that is not words is left to `runs.py`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,46 +10,49 @@ from typing import TYPE_CHECKING
 
 from nmtx.protect import arguments, tags
 from nmtx.protect.spans import Found
-from nmtx.text.languages import CJK_PUNCTUATION, HAN, KANA
+from nmtx.text.languages import HAN, KANA
 
 if TYPE_CHECKING:
     import regex
 
 # Every repeat is bounded or cannot start twice in one run, so that matching stays linear.
-_URL_CHARACTER = r"[\p{Latin}0-9\-._~:/?#@!$&*+,;=%|]"
-_URL_TAIL = (
-    rf"(?:{_URL_CHARACTER}|\({_URL_CHARACTER}{{0,200}}\)|\[{_URL_CHARACTER}{{0,50}}\]|\{{\w{{1,50}}\}})*"
-    # Chinese after a URL is part of it only where a space or the line's end closes it.
-    rf"(?:(?<=[/=])[{HAN}{KANA}][^\s{CJK_PUNCTUATION}]{{0,200}}+(?!\S))?(?<![.,;:!?])"
+_CJK = rf"[{HAN}{KANA}\p{{Hangul}}]"
+_CHARACTER = rf"(?:(?!{_CJK}|[\uff00-\uffef])[\w\-.~:/?#@!$&*+,;=%|])"
+_BRACKETED = rf"\((?:{_CHARACTER}|{_CJK}){{0,200}}\)|\[{_CHARACTER}{{0,50}}\]|\{{\w{{1,50}}\}}"
+# Chinese belongs to an address only right after /, = or #, or up to a file's suffix. In 访问a.com/b查看 it is a word.
+_CHINESE_PART = (
+    rf"(?<=[/=#]){_CJK}[\w\-]{{0,200}}+|{_CJK}[\w\-]{{0,100}}+(?=\.[A-Za-z][A-Za-z0-9]{{0,4}}(?![A-Za-z0-9]))"
 )
-_DOMAINS = "com|org|net|edu|gov|io|cn|de|uk|jp|fr|info|dev|app|ai|co"
+_TAIL = rf"(?:{_CHARACTER}|{_BRACKETED}|{_CHINESE_PART})*(?<![.,;:!?])"
+_HOST = r"(?:[\p{Latin}0-9-]{1,63}+\.){1,8}[a-z]{2,24}"
+_BEFORE_A_NAME = "给給是为為到至在和或与與系繫箱件址用向找送"
+_FOLDER = r"\w[\w.()&+-]{0,80}+"
 _NAMES = [
-    r"``[^`]{1,1000}``|`[^`]{1,1000}`",
-    rf"(?<![A-Za-z0-9])(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|www\.|mailto:){_URL_TAIL}",
-    r"(?<![\p{Latin}0-9._%+-])[\p{Latin}0-9._%+'-]{1,64}+@(?:[\p{Latin}0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}",
-    rf"(?<![A-Za-z0-9.-])(?:[A-Za-z0-9-]{{1,63}}+\.){{1,8}}(?:{_DOMAINS})(?![A-Za-z0-9])(?:[/:]{_URL_TAIL})?",
-    r"(?<![A-Za-z0-9/.])(?:(?:~|\.{1,2})?(?:/[A-Za-z_.][A-Za-z0-9_.-]*+){2,}/?|[A-Z]:\\[A-Za-z0-9_.\\-]*+)",
-    r"\{\{[^{}]{1,100}\}\}|\$[A-Z_][A-Z0-9_]++",
-    f"[$%#]?{arguments.NAMED_BRACES}",
-    arguments.NAMED_PRINTF,
-    r"(?<![A-Za-z0-9])[@#][A-Za-z_][A-Za-z0-9_]*+",
-    r"(?<![A-Za-z0-9])--[a-z][a-z0-9-]*+(?<!\w--[a-z]+)(?:=[A-Za-z0-9_<>/-]{1,50}+)?",
-    r"(?<!\S)-[a-zB-HJ-Z](?![A-Za-z0-9'’À-ɏ])(?:,(?= --))?",  # -v, but not the dash in "-I know".
-    r"(?<![A-Za-z0-9_])(?=[A-Za-z0-9]*+_)(?=_*+[A-Za-z0-9])[A-Za-z0-9_]++(?:\.[a-z]{1,4}(?![a-z]))?(?:\(\))?",
+    r"(?::[a-z:]{1,20}:)?(?:``[^`]{1,1000}``|`[^`]{1,1000}`_{0,2})",  # Also a role in reStructuredText.
+    r"\$\$[^$]{1,1000}\$\$|\$(?=[^$]{0,200}[\\^_=])[^\s$][^$]{0,200}(?<!\s)\$(?![0-9])",  # TeX.
+    rf"(?<![A-Za-z0-9])(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|www\.|mailto:){_TAIL}",
+    # A Chinese name before @ reaches back to a word that commonly leads up to an address, as 给 does.
+    rf"(?:(?<![\p{{Latin}}0-9._%+-])[\p{{Latin}}0-9._%+'-]{{1,64}}+|(?:(?![{_BEFORE_A_NAME}]){_CJK}){{1,4}})@{_HOST}",
+    rf"(?<![A-Za-z0-9.-]){_HOST}(?::[0-9]{{1,5}})?[/?]{_TAIL}",
+    rf"(?:(?<![\p{{Latin}}0-9/.])(?:~|\.{{1,2}})?/(?=[A-Za-z_.][\w.-]{{0,80}}+/)|(?:~|\.{{1,2}})/){_TAIL}",
+    # A Windows path. A folder's name may hold spaces, since the next backslash shows where it ends.
+    rf"(?<![A-Za-z0-9])(?:[A-Za-z]:\\|\\\\(?=\w{{1,80}}\\))(?:{_FOLDER}(?: \(?{_FOLDER}){{0,3}}\\){{0,30}}"
+    rf"(?:(?<=\\){_CJK}\w{{0,80}}+|(?!{_CJK})[\w.*\\-]|{_CHINESE_PART})*(?<!\.)",
+    rf"\{{\{{[^{{}}]{{1,100}}\}}\}}|[$%#]?{arguments.NAMED_BRACES}|{arguments.NAMED_PRINTF}",
 ]
 _POSITIONAL = f"(?<![0-9]){arguments.PRINTF}|{arguments.BRACES}"
 _MARKS = [
-    r"</?[A-Za-z][A-Za-z0-9:_.-]{0,50}+(?:\s[^<>]{0,1000})?/?>|<!--.{0,1000}?-->",
+    r"</?(?:[A-Za-z][A-Za-z0-9:_.-]{0,50}+(?:\s[^<>]{0,1000})?|[0-9]{1,2})/?>|<!--.{0,1000}?-->",
     r"\[/[a-z ]{0,30}\]|\[(?P<name>[a-z]{1,20})(?:[= ][^\[\]]{1,200})?\](?=.{0,500}?\[/(?:(?P=name)|\]))",
-    r"\*\*|!?\[(?=[^\[\]]{1,200}\]\([^()\s]{1,2000}\))|\]\([^()\s]{1,2000}\)",  # Markdown.
+    r"(?<![0-9])\*\*|\*\*(?![0-9])|!?\[(?=[^\[\]]{1,200}\]\([^()\s]{1,2000}\))|\]\([^()\s]{1,2000}\)",  # Markdown.
     r"\{\\[^{}]{1,200}\}|\\[nNt]|&(?:[a-z]{2,8}|#[0-9]{2,7}|#x[0-9A-Fa-f]{2,6});",
-    r"[0-9#*]\ufe0f?\u20e3|(?![°℃℉№])[\p{So}\p{Co}\p{Extended_Pictographic}\ufdd0-\ufdef]"
-    r"[\ufe0e\ufe0f\u200d\p{Emoji_Modifier}\U000e0020-\U000e007f]*+",
+    r"[0-9#*]\ufe0f?\u20e3|(?![°℃℉№○\u2e80-\u2fd5])[\p{So}\p{Co}\p{Extended_Pictographic}\ufdd0-\ufdef]"
+    r"[\p{M}\u200d\p{Emoji_Modifier}\U000e0020-\U000e007f]*+",
 ]
 # Most lines hold none of these characters, and then skip the search for those above.
 MAY_BE_VERBATIM = re.compile(
-    r"[`/\\@{%$_<\[&\xa6-\xae\u2030-\u2bff\u3030\u303d\u3200-\u33ff\ue000-\uf8ff\ufdd0-\ufdef\uffe4-\ufffd"
-    r"\U00010000-\U0001ffff\U000f0000-\U0010ffff]|\.[A-Za-z]|--|(?<!\S)-[A-Za-z]|\*\*|#[A-Za-z_]|mailto:|www\."
+    r"[`/\\@{$<\[&\xa6-\xae\u2030-\u2bff\u3030\u303d\u3200-\u33ff\ue000-\uf8ff\ufdd0-\ufdef\uffe4-\ufffd"
+    r"\U00010000-\U0001ffff\U000f0000-\U0010ffff]|(?<![0-9])%|%[0-9(<]|[a-z]\?\w|\*\*|mailto:|www\."
 )
 
 

@@ -2,26 +2,30 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from nmtx.system.settings import Strict
+from nmtx.text import chinese
 from nmtx.text.languages import CJK_PUNCTUATION, HAN, KANA, is_cjk
 
 # Zero-width joiners stay: Persian and Indic spelling needs them.
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_OTHER_WIDTH = re.compile("[\uff01-\uffe6]+")
+_PUNCTUATION = "，；：？！（）"
+_USUAL_PUNCTUATION = str.maketrans(_PUNCTUATION, ",;:?!()")
+# Full-width and half-width forms, the colon of a time, and the radicals that PDF files give for characters.
+_OTHER_FORMS = re.compile(f"(?:(?![{_PUNCTUATION}])[\u2e80-\u2fd5\uff01-\uffe6]|(?<=\\d)：(?=\\d\\d))+")
+_RADICALS = str.maketrans(
+    "⺠⻄⻅⻆⻉⻋⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻬⻮⻰⻳", "民西见角贝车长门青韦页风飞食马骨鬼鱼鸟卤麦黄齐齿龙龟"
+)
 _COMMA_BETWEEN_NUMBERS = re.compile("，(?<=[0-9]，)(?=[1-9])")  # 100，200 is not 100,200.
 _CJK = f"[{HAN}{KANA}{CJK_PUNCTUATION}“”‘’…]"
 _SPACE_BESIDE_CJK = re.compile(f" (?:(?<={_CJK} )|(?={_CJK}))")
 # A stretch of text with the marks that follow it. Sorting a longer run of marks takes quadratic time.
 _STRETCH = re.compile(r".{1,1000}(?:\W|[\u1160-\u11ff]){0,30}", re.DOTALL)
-
-Normalizer = Callable[[str], str]
 
 
 class Language(Strict):
@@ -33,7 +37,7 @@ class Language(Strict):
 
     @classmethod
     def for_source(cls, language: str, sample: Sequence[str]) -> "Language":
-        simplify = language == "zh" and sum(_simplify(line) != line for line in sample) < len(sample) / 2
+        simplify = language == "zh" and sum(chinese.simplified(line) != line for line in sample) < len(sample) / 2
         return cls(language=language, fold_width=True, simplify=simplify)
 
 
@@ -45,45 +49,47 @@ class Languages(Strict):
         return f"{self.source.language}-{self.target.language}"
 
 
-def normalize(side: Language, text: str) -> str:
-    if not text.isprintable():
-        text = _INVISIBLE.sub("", text)
-    text = " ".join(text.split())
-    if " " in text and is_cjk(side.language):
-        text = _SPACE_BESIDE_CJK.sub("", text)
-    if text.isascii():
-        return text
-    if side.fold_width:
-        text = fold_width(_COMMA_BETWEEN_NUMBERS.sub(", ", text))
-    text = in_form("NFC", text)
-    return _simplify(text) if side.simplify else text
+class Normalizer:
+    """It works in two steps, since finding spans needs to tell a full-width comma from one inside an address."""
+
+    def __init__(self, side: Language) -> None:
+        self._side = side
+
+    def __call__(self, text: str) -> str:
+        return self.punctuation(self.words(text))
+
+    def words(self, text: str) -> str:
+        if not text.isprintable():
+            text = _INVISIBLE.sub("", text)
+        text = " ".join(text.split())
+        if " " in text and is_cjk(self._side.language):
+            text = _SPACE_BESIDE_CJK.sub("", text)
+        if text.isascii():
+            return text
+        text = in_form("NFC", self._usual_forms(text))
+        return chinese.simplified(text) if self._side.simplify else text
+
+    def punctuation(self, text: str) -> str:
+        if not self._side.fold_width or text.isascii():
+            return text
+        return _COMMA_BETWEEN_NUMBERS.sub(", ", text).translate(_USUAL_PUNCTUATION)
+
+    def _usual_forms(self, text: str) -> str:
+        if not self._side.fold_width:
+            return text
+        return _OTHER_FORMS.sub(lambda match: in_form("NFKC", match[0]).translate(_RADICALS), text)
 
 
-def normalize_lightly(side: Language, text: str) -> str:
+class LightNormalizer(Normalizer):
     """For a tokeniser that normalises by itself. Full-width digits are still folded, so that numbers can be found."""
-    text = " ".join(_SURROGATE.sub("", text).split())
-    # This comma stays, or 100，200 would be found as one number.
-    return "，".join(map(fold_width, text.split("，"))) if side.fold_width else text
 
+    def words(self, text: str) -> str:
+        return self._usual_forms(" ".join(_SURROGATE.sub("", text).split()))
 
-def fold_width(text: str) -> str:
-    return _OTHER_WIDTH.sub(lambda match: in_form("NFKC", match[0]), text)
+    def punctuation(self, text: str) -> str:
+        return text
 
 
 def in_form(form: Literal["NFC", "NFKC"], text: str) -> str:
     stretches = _STRETCH.findall(text) if len(text) > 1000 else [text]
     return "".join([unicodedata.normalize(form, stretch) for stretch in stretches])
-
-
-def _simplify(text: str) -> str:
-    if _converter("t2s")(text) != text:
-        # Taiwan's table also knows when 著 is 着, but it would take a Simplified 么 for 幺.
-        text = _converter("tw2s")(text.replace("么", "麼"))
-    return text.replace("妳", "你").replace("甚么", "什么")
-
-
-@cache
-def _converter(table: str) -> Callable[[str], str]:
-    import opencc
-
-    return opencc.OpenCC(table).convert

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from nmtx.protect.numbers.spans import without_added_scale
 from nmtx.protect.protection import Protection
 from nmtx.protect.spans import Marked, Span, only_given
-from nmtx.text.languages import is_cjk
-from nmtx.text.normalize import Normalizer
+from nmtx.text.languages import counts_in_myriads, is_cjk
+from nmtx.text.normalize import Languages, Normalizer
 from nmtx.text.subwords import WORD_START, Subwords
 from nmtx.text.tokens import Kind
 from nmtx.translate.segments import Segment
@@ -22,9 +23,11 @@ _FROM_CJK = str.maketrans("、，；：。？！“”「」『』【】", ',,;:
 
 
 class Joiner:
-    def __init__(self, language: str, normalize: Normalizer, subwords: Subwords, protection: Protection) -> None:
-        self._language, self._normalize, self._subwords, self._protection = language, normalize, subwords, protection
-        self._is_cjk = is_cjk(language)
+    def __init__(self, languages: Languages, normalize: Normalizer, subwords: Subwords, protection: Protection) -> None:
+        self._normalize, self._subwords, self._protection = normalize, subwords, protection
+        self._language, self._is_cjk = languages.target.language, is_cjk(languages.target.language)
+        # Then a span holds all of its value, and the 万 that follows it begins a word.
+        self._reads_all_scales = counts_in_myriads(languages.source.language)
 
     def join(self, segments: Sequence[Segment], translations: Sequence[str]) -> Marked:
         """`translations` has one text for each segment that has ids."""
@@ -57,9 +60,13 @@ class Joiner:
 
     def _restore(self, segment: Segment, text: str) -> list[str | Span]:
         """The model says where the tags go, but they fill those places in the source's order, so that they nest."""
-        spans = segment.masked.spans
+        spans = segment.hidden_spans
         in_order = {kind: iter([span for span in spans if span.ordered and span.kind is kind]) for kind in Kind}
         items = self._protection.restore(spans, segment.phrases, text)
+        if self._reads_all_scales and "兆" not in segment.masked.text:
+            for place, (before, item) in enumerate(pairwise(items), start=1):
+                if isinstance(before, Span) and before.kind is Kind.NUMBER and isinstance(item, str):
+                    items[place] = without_added_scale(item, self._language)
         if sum(isinstance(item, Span) for item in items) < len(spans):  # The others stand in the model's own text.
             return items
         return [next(in_order[item.kind]) if isinstance(item, Span) and item.ordered else item for item in items]

@@ -4,7 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from nmtx.decode.constraints import Constraints
@@ -124,7 +124,13 @@ class Pipeline:
         longest = int(len(segment.ids) * max(1.5, 2 * self._description.length_ratio)) + 10
         if segment.phrases:
             return PhraseConstraints(segment.ids, longest, segment.phrases, self._vocabularies.target)
-        return Constraints(segment.ids, longest, may_repeat=self._description.family.reads_any_text)
+        forbidden = self._digit_tokens if segment.forbids_digits else frozenset()
+        return Constraints(segment.ids, longest, self._description.family.reads_any_text, forbidden)
+
+    @cached_property
+    def _digit_tokens(self) -> frozenset[int]:
+        spelt = self._vocabularies.target.decode([[token] for token in range(len(self._vocabularies.target))])
+        return frozenset(token for token, text in enumerate(spelt) if any(map(str.isdecimal, text)))
 
     def _new_direction(self, tag: str) -> Direction:
         description, vocabularies = self._description, self._vocabularies
@@ -136,7 +142,7 @@ class Pipeline:
                 description = description.model_copy(update={"languages": languages})
         segmenter, target = Segmenter(description, vocabularies, self._glossary, tag), description.languages.target
         joiner = Joiner(
-            target.language, description.family.normalizer(target), vocabularies.target, segmenter.protection
+            description.languages, description.family.normalizer(target), vocabularies.target, segmenter.protection
         )
         return Direction(description.languages, segmenter, joiner)
 

@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 
 from nmtx import limits
-from nmtx.protect import arguments, number_check
+from nmtx.protect import arguments
 from nmtx.protect.finder import SpanFinder
 from nmtx.protect.glossary import Glossary
+from nmtx.protect.numbers import check
+from nmtx.protect.numbers import spans as number_spans
 from nmtx.protect.spans import GAP, Marked, Masked, Span
 from nmtx.store.model_folder import Description
 from nmtx.text.languages import LETTER, is_cjk
-from nmtx.text.normalize import fold_width
+from nmtx.text.normalize import in_form
 from nmtx.text.tokens import Kind
 from nmtx.text.vocabularies import Vocabularies
 from nmtx.translate.frames import split_frame
@@ -21,7 +23,8 @@ from nmtx.translate.sentences import cut_sentence, split_sentences
 _FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
 _CLAUSE_MARKS = ",;:、，；："
 _BULLET = re.compile("[-–—•·*#>]+ ?")
-_DIGIT = re.compile("[0-9]")
+_DIGITS = re.compile("[0-9]{2}")
+_NUMBER_WORD = re.compile("[0-9十百千万萬亿億廿半刻]|[二两兩三四五六七八九][一二三四五六七八九〇零]")
 _TRAILING = "…~"
 _PAIRS = {"“": "”", '"': '"', "「": "」", "『": "』", "(": ")", "[": "]", "【": "】"}
 
@@ -36,11 +39,17 @@ class Segment:
     opening: str = ""  # Likewise a bullet, an ellipsis, and quotes or brackets around it all.
     closing: str = ""
     joint: str | None = None  # If its sentence goes on: the clause mark at the cut, or "".
+    forbids_digits: bool = False
     copy: Marked = ()  # In place of all the above: the frame or a cell with no words, to be written as it is.
 
     @property
+    def hidden_spans(self) -> list[Span]:
+        """Those that the model does not read as text."""
+        return [span for span in self.masked.spans if not span.is_shown]
+
+    @property
     def is_plain(self) -> bool:
-        return not (self.masked.spans or self.before or self.after or self.opening or self.closing)
+        return not (self.hidden_spans or self.before or self.after or self.opening or self.closing)
 
 
 class Segmenter:
@@ -54,6 +63,7 @@ class Segmenter:
         # A model starts to leave things out well before the length of its longest training sentences.
         self._longest = min(max(description.long_source * 3 // 2, 32), limits.SENTENCE_PIECES)
         self._comfortable = min(max(description.long_source * 2 // 3, 14), self._longest)
+        self._checks_digits = self._source == "zh" and not family.reads_any_text
         copies_names = family.reads_any_text or vocabularies.shared
         normalize, is_unknown = family.normalizer(languages.source), None if copies_names else self._is_unknown
         self._finder = SpanFinder(normalize, self._source, self._target, glossary, is_unknown)
@@ -68,22 +78,21 @@ class Segmenter:
 
     def keeps(self, segment: Segment, translation: str) -> bool:
         """Whether every span and number arrived, and no two arguments changed roles."""
-        if spans := segment.masked.spans:
-            if not self.protection.arrived(spans, segment.phrases, translation):
-                return False
-            has_several = sum(span.is_argument for span in spans) > 1
-            if has_several and not arguments.keeps_order(
-                self.protection.restore(spans, segment.phrases, translation), spans
-            ):
-                return False
+        if not segment.masked.spans:
+            return not self._invents_digits(segment, translation)
+        spans, protection = segment.hidden_spans, self.protection
+        if spans and not protection.arrived(spans, segment.phrases, translation):
+            return False
+        can_swap = sum(span.is_argument for span in spans) > 1
+        if can_swap and not arguments.keeps_order(protection.restore(spans, segment.phrases, translation), spans):
+            return False
         return self._keeps_numbers(segment, translation)
 
     def stricter(self, segment: Segment, translation: str) -> list[Segment]:
         """What to translate instead of a segment that its translation did not keep."""
         keeps_numbers = self._keeps_numbers(segment, translation)
-        again = replace(
-            segment, masked=segment.masked if keeps_numbers else self._finder.mask_small_numbers(segment.masked)
-        )
+        again = replace(segment, masked=segment.masked if keeps_numbers else self._with_numbers_hidden(segment.masked))
+        again.forbids_digits = self._invents_digits(segment, translation)
         texts = arguments.cut_after_each(again.masked)
         clauses = self._in_parts(again, texts) if len(texts) > 1 else [again]
         self._encode(clauses, translation)
@@ -91,20 +100,33 @@ class Segmenter:
 
     def _keeps_numbers(self, segment: Segment, translation: str) -> bool:
         """The model may word a small number or a date as it likes, but may not lose it."""
-        text = segment.masked.text
-        return not _DIGIT.search(text) or number_check.keeps_numbers(text, translation, self._target)
+        shown = [span.number for span in segment.masked.spans if span.is_shown and span.number]
+        return (not shown or check.arrived(shown, translation, self._target)) and not self._invents_digits(
+            segment, translation
+        )
+
+    def _invents_digits(self, segment: Segment, translation: str) -> bool:
+        """A small model writes digits for characters that it does not know. In Chinese, every number can be seen."""
+        if not self._checks_digits or not _DIGITS.search(translation) or _NUMBER_WORD.search(segment.masked.text):
+            return False
+        return check.invents(
+            [span.number for span in segment.masked.spans if span.is_shown and span.number], translation
+        )
+
+    def _with_numbers_hidden(self, masked: Masked) -> Masked:
+        return Masked(masked.text, [number_spans.converted(span, self._target) for span in masked.spans])
 
     def _split_line(self, line: Marked) -> list[Segment]:
         if all(isinstance(item, str) and not item.strip() for item in line):
             return []
-        parts = split_frame(line)
+        parts = split_frame(line, self._source, self._target)
         return [
             each for part in parts for each in ([_copy((part,))] if isinstance(part, str) else self._sentences(part))
         ]
 
     def _sentences(self, cell: Marked) -> list[Segment]:
-        text, spans = self._finder.mask(cell)
-        if not LETTER.search(text) and all(span.source == span.target for span in spans):
+        text, spans = masked = self._finder.mask(cell)
+        if not LETTER.search(masked.for_model().text) and all(span.source == span.target for span in spans):
             return [_copy(tuple(_fold_words(item) if isinstance(item, str) else item for item in cell))] if text else []
         sentences = split_sentences(text, self._source)
         if not self._unwraps:
@@ -116,7 +138,9 @@ class Segmenter:
     def _unwrap(self, segment: Segment) -> Segment:
         """A small model garbles a sentence in quotes, after a bullet or before an ellipsis, so it never sees those."""
         text, spans = segment.masked
-        if (text[:1].isalnum() and text[-1] not in _TRAILING) or not LETTER.search(text):
+        if ((text[:1].isalnum() or text[:1] == GAP) and text[-1] not in _TRAILING) or not LETTER.search(
+            segment.masked.for_model().text
+        ):
             return segment
         if bullet := _BULLET.match(text):
             spaced = bullet[0].endswith(" ") or is_cjk(self._source)  # Normalising took the space away.
@@ -129,18 +153,22 @@ class Segmenter:
         return segment
 
     def _encode(self, segments: Sequence[Segment], failed: str | None = None) -> None:
-        worded, texts = [segment for segment in segments if LETTER.search(segment.masked.text)], []
-        for segment in worded:
-            text = segment.masked.text
-            if segment.masked.spans:
-                segment.phrases = self.protection.phrases(segment.masked, failed)
-                text = self.protection.model_input(segment.masked, segment.phrases)
+        worded, texts = [], []
+        for segment in segments:
+            shown = segment.masked.for_model() if segment.masked.spans else segment.masked
+            segment.ids, text = (), shown.text
+            if not LETTER.search(text):
+                continue
+            if shown.spans:
+                segment.phrases = self.protection.phrases(shown, failed)
+                text = self.protection.model_input(shown, segment.phrases)
+            worded.append(segment)
             texts.append(self._language_tag + text)
         for segment, ids in zip(worded, self._vocabularies.encode_source(texts), strict=True):
             segment.ids = ids
 
     def _fits(self, segment: Segment, is_retry: bool = False) -> bool:
-        has_room = not segment.masked.spans or self.protection.has_room(segment.masked.spans, is_retry)
+        has_room = not segment.masked.spans or self.protection.has_room(segment.hidden_spans, is_retry)
         return not segment.ids or (len(segment.ids) <= self._comfortable and has_room)
 
     def _cut(self, segment: Segment, failed: str | None = None) -> list[Segment]:
@@ -154,6 +182,8 @@ class Segmenter:
         joints = [text[-1] if text[-1] in _CLAUSE_MARKS else "" for text in texts[:-1]]
         texts = [text.removesuffix(joint) for text, joint in zip(texts, [*joints, ""], strict=True)]
         parts = list(_with_spans(texts, segment.masked.spans))
+        for part in parts:
+            part.forbids_digits = segment.forbids_digits
         for part, joint in zip(parts, joints, strict=False):
             part.joint = None if not joint and part.masked.text.endswith(tuple(".!?。！？")) else joint
         parts[0].opening, parts[-1].closing, parts[-1].joint = segment.opening, segment.closing, segment.joint
@@ -175,7 +205,7 @@ def _copy(text: Marked) -> Segment:
 
 
 def _fold_words(text: str) -> str:
-    return _FULL_WIDTH_WORD.sub(lambda word: fold_width(word[0]), text)
+    return _FULL_WIDTH_WORD.sub(lambda word: in_form("NFKC", word[0]), text)
 
 
 def _with_spans(texts: Sequence[str], spans: Sequence[Span]) -> Iterator[Segment]:

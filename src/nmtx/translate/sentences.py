@@ -10,8 +10,17 @@ from nmtx.text.tokens import Kind
 
 _MAY_END_INSIDE = re.compile(r"[.!?。！？…।؟۔։።｡].")
 _CLAUSE_ENDS = re.compile(r"(?<=[,;:、，；：。！？!?،؛])(?![0-9,;:、，；：。！？!?\"”’)）」』])|(?<=[.—] )")
-# From the best place to cut to the worst: clause marks, spaces and spans, anywhere.
-_CUTS = [_CLAUSE_ENDS, re.compile(f"(?<=[ {GAP}])"), re.compile(r"(?<=.)(?=.)")]
+
+
+class _BetweenGraphemes:
+    def split(self, text: str) -> list[str]:
+        import regex
+
+        return regex.findall(r"\X", text)
+
+
+# From the best place to cut to the worst: clause marks, spaces and spans, between any two graphemes.
+_CUTS: list[re.Pattern[str] | _BetweenGraphemes] = [_CLAUSE_ENDS, re.compile(f"(?<=[ {GAP}])"), _BetweenGraphemes()]
 _SPANS_IN_A_PART = min(len(kind.value) for kind in Kind)
 _WINDOW = 2_000  # Characters. The splitter's time grows with the square of its input.
 
@@ -45,7 +54,9 @@ def cut_sentence(text: str, measure: Measure, comfortable: int, longest: int) ->
     return [part.strip() for part in parts if part.strip()]
 
 
-def _atoms(text: str, measure: Measure, longest: int, cuts: list[re.Pattern[str]]) -> Iterator[tuple[str, int]]:
+def _atoms(
+    text: str, measure: Measure, longest: int, cuts: Sequence[re.Pattern[str] | _BetweenGraphemes]
+) -> Iterator[tuple[str, int]]:
     atoms = [atom for atom in cuts[0].split(text) if atom]
     for atom, pieces in zip(atoms, measure(atoms), strict=True):
         if len(cuts) > 1 and (pieces > longest or atom.count(GAP) > _SPANS_IN_A_PART):

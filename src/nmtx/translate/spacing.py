@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from nmtx.protect import numbers
+from nmtx.protect.numbers import writer
 from nmtx.protect.spans import Span
 from nmtx.text.languages import is_cjk
 from nmtx.text.tokens import Kind
@@ -58,7 +58,8 @@ def _set_apart(span: Span, following: str, language: str) -> str:
         return following
     if span.kind is Kind.NUMBER and (ending := _NUMBER_ENDING.match(following)):
         if ending[1] and language == "en":
-            return numbers.ordinal_suffix(span.target) + following[2:]
+            is_whole = re.fullmatch("[0-9,]+", span.target)
+            return (writer.ordinal_suffix(span.target) if is_whole else "") + following[2:]
         return following
     if SPACED_LETTER.match(following):
         return " " + following

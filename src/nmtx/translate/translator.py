@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -102,6 +103,8 @@ class Translator:
             if progress and len(translations) % _WINDOW_LINES == 0:
                 progress(len(translations), len(texts))
         _log.info(f"{path}: {len(texts):,} distinct texts translated.")
+        for reason, count in Counter(document.reasons_left()).items():
+            _log.warning(f"{path}: left untranslated, {reason}: {count:,}.")
         return document.rebuild(translations)
 
     def _translate(self, lines: Iterable[Marked], n: int, beam: int) -> Iterator[list[Scored[Marked]]]:

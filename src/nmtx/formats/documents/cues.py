@@ -7,9 +7,10 @@ from functools import partial
 from itertools import accumulate, groupby, pairwise
 
 from nmtx.errors import NmtxError
-from nmtx.formats.documents.template import Escape, Lines, Slot, Source, Template, escaping, marked
-from nmtx.protect import tags
-from nmtx.text.languages import HAN, KANA
+from nmtx.formats.documents.template import Escape, Lines, Slot, Source, Template, each_string, marked
+from nmtx.protect import tags, verbatim
+from nmtx.protect.spans import as_string
+from nmtx.text.languages import HAN, KANA, is_cjk
 
 _CJK = f"[{HAN}{KANA}]"
 _CJK_WRAP = re.compile(f"(?:{_CJK}|[，、,]){_CJK}")
@@ -24,6 +25,7 @@ _PLACES_TO_WRAP = re.compile(f" (?![-–—])|(?<={_CJK}|[，、。？！])(?={_
 @dataclass(frozen=True)
 class CueSyntax:
     tag: re.Pattern[str]
+    languages: tuple[str, str]
     escape: Escape = str
 
     def file(self, lines: Lines, is_text: Sequence[bool]) -> Template:
@@ -36,6 +38,8 @@ class CueSyntax:
 
     def cue(self, rows: Sequence[str], breaks: Sequence[str]) -> Template:
         """`breaks` stand between the rows."""
+        if self._is_bilingual(rows):
+            return Template(list(map(str.__add__, rows, [*breaks, ""])), left="cues that are already in both languages")
         parts: list[str | Template] = []
         first = 0
         for group in _sentences(rows, self.tag):
@@ -46,6 +50,14 @@ class CueSyntax:
             first = last + 1
         return Template(parts)
 
+    def _is_bilingual(self, rows: Sequence[str]) -> bool:
+        """Only scripts can show this, so only between Chinese or Japanese and another language."""
+        if len(rows) < 2 or not any(map(is_cjk, self.languages)) or all(map(is_cjk, self.languages)):
+            return False
+        spoken = [self.tag.sub("", row) for row in rows]
+        others = [row for row in spoken if not re.search(_CJK, row)]
+        return len(others) < len(spoken) and any(re.search(r"[^\W\d_A-Z]{2}", verbatim.without(row)) for row in others)
+
     def _turns(self, text: str) -> list[str | Slot]:
         # What opens a line, such as a speaker, a place on the screen or a dash, must stay first.
         opening = re.match(f"(?:{self.tag.pattern}|\\s|[-–—](?![0-9]))*", text)
@@ -55,7 +67,10 @@ class CueSyntax:
         return [text[:start], *(turn if index % 2 else self._slot(turn) for index, turn in enumerate(turns))]
 
     def _slot(self, text: str) -> Slot:
-        return Slot(marked(text, self.tag, lambda match: tags.tag(match[0])), escaping(self.escape))
+        return Slot(
+            marked(text, self.tag, lambda match: tags.tag(match[0])),
+            lambda text: as_string(each_string(text, self.escape)),
+        )
 
 
 def not_subtitles(source: Source, lack: str) -> NmtxError:

@@ -6,7 +6,8 @@ from nmtx.formats.documents.cues import CueSyntax, not_subtitles
 from nmtx.formats.documents.template import Lines, Source, Template
 
 _TIMES = re.compile(r"\s*-?[0-9]+:[0-9]+(?:[.,:][0-9]+){1,2}\s*-+>")
-_SYNTAX = CueSyntax(re.compile(r"</?[A-Za-z][^<>]{0,1000}>|\{\\[^{}]{0,1000}\}"))
+# Players also take tags in braces, MicroDVD's {y:i}, and SubStation's overrides and spaces.
+_TAG = re.compile(r"</?[A-Za-z][^<>]{0,1000}>|\{(?:\\[^{}]{0,1000}|/?[biusBIUS]|[A-Za-z]:[^{}]{0,50})\}|\\[hN]")
 
 
 def extract(source: Source) -> Template:
@@ -19,4 +20,4 @@ def extract(source: Source) -> Template:
     for row, times, before_times in zip(lines.rows, is_times, [*is_times[1:], False], strict=True):
         begun |= times
         is_text.append(begun and bool(row.strip()) and not times and not (before_times and row.strip().isdigit()))
-    return _SYNTAX.file(lines, is_text)
+    return CueSyntax(_TAG, source.languages).file(lines, is_text)

@@ -6,14 +6,16 @@ from nmtx.errors import NmtxError
 from nmtx.formats.documents.cues import CueSyntax, not_subtitles
 from nmtx.formats.documents.template import Lines, Source, Template
 
-# Between {\p1} and {\p0} is a drawing.
-_SYNTAX = CueSyntax(re.compile(r"(?:\{(?=[^{}]*\\p[1-9])[^{}]*\}[^{]*|\{[^{}]*\}|\\h)+"))
+# From {\p1} to the next {\p0} is a drawing, whatever other overrides stand in it.
+_DRAWING = r"\{(?=[^{}]*\\p[1-9])[^{}]*\}(?:[^{]|\{(?![^{}]*\\p0)[^{}]*\})*+"
+_TAG = re.compile(rf"(?:{_DRAWING}|\{{[^{{}}]*\}}|\\h)+")
 _BREAK = re.compile(r"(\\[Nn])(?![^{}]{0,1000}\})")
 
 
 def extract(source: Source) -> Template:
     lines = Lines.read(source.path, source.encoding)
     parts: list[str | Template] = [lines.byte_order_mark]
+    syntax = CueSyntax(_TAG, source.languages)
     section, fields, has_events = "", 10, False
     for number, (row, end) in enumerate(zip(lines.rows, lines.ends, strict=True), start=1):
         kind, _, rest = row.strip().lower().partition(":")
@@ -22,13 +24,13 @@ def extract(source: Source) -> Template:
         elif section == "[events]" and kind == "format":
             fields = rest.count(",") + 1  # The text is always last, since it may hold commas.
         has_events |= section == "[events]" or kind == "dialogue"
-        parts += [_dialogue(row, fields, f"{source.path}, line {number}") if kind == "dialogue" else row, end]
+        parts += [_dialogue(row, fields, syntax, f"{source.path}, line {number}") if kind == "dialogue" else row, end]
     if not has_events and any(map(str.strip, lines.rows)):
         raise not_subtitles(source, "no [Events] section")
     return Template(parts)
 
 
-def _dialogue(row: str, fields: int, place: str) -> Template:
+def _dialogue(row: str, fields: int, syntax: CueSyntax, place: str) -> Template:
     *settings, text = row.split(",", fields - 1)
     if len(settings) < fields - 1:
         raise NmtxError(
@@ -36,4 +38,4 @@ def _dialogue(row: str, fields: int, place: str) -> Template:
             "give the line every field that the Format line of [Events] lists.",
         )
     parts = _BREAK.split(text)
-    return Template([",".join([*settings, ""]), _SYNTAX.cue(parts[::2], parts[1::2])])
+    return Template([",".join([*settings, ""]), syntax.cue(parts[::2], parts[1::2])])

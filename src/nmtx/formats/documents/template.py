@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,19 +39,31 @@ class Slot:
 
     text: Marked
     write: Callable[[Marked], str] = as_string
+    nested: Mapping[Span, "Template"] = field(default_factory=dict)  # For spans that hold texts of their own.
 
     def texts(self) -> Iterator[Marked]:
         if any(isinstance(item, str) and LETTER.search(item) for item in self.text):
             yield self.text
+        for template in self.nested.values():
+            yield from template.texts()
 
     def rebuild(self, translations: Translations) -> str:
-        return self.write(translations.get(self.text, self.text))
+        rebuilt: dict[str | Span, Span] = {
+            span: span._replace(target=template.rebuild(translations)) for span, template in self.nested.items()
+        }
+        return self.write(tuple(rebuilt.get(item, item) for item in translations.get(self.text, self.text)))
 
 
 @dataclass(frozen=True)
 class Template:
     parts: Sequence["str | Slot | Template"]
     finish: Callable[[str], str] = str  # Is given the rebuilt parts, joined.
+    left: str = ""  # If it stands for text that is not translated: why not.
+
+    def reasons_left(self) -> Iterator[str]:
+        yield from filter(None, [self.left])
+        for part in self.parts:
+            yield from part.reasons_left() if isinstance(part, Template) else ()
 
     def texts(self) -> Iterator[Marked]:
         return (text for part in self.parts if not isinstance(part, str) for text in part.texts())
@@ -60,16 +72,21 @@ class Template:
         return self.finish("".join(p if isinstance(p, str) else p.rebuild(translations) for p in self.parts))
 
 
-def marked(text: str, markup: re.Pattern[str], span_of: Callable[[re.Match[str]], Span]) -> Marked:
-    """The text, with a span for each match of a format's own markup."""
+def marked(text: str, markup: re.Pattern[str], item_of: Callable[[re.Match[str]], str | Span]) -> Marked:
+    """The text, with a span for each match of a format's own markup, or the text that an escape stands for."""
     items: list[str | Span] = []
-    place = 0
+    literal, place = [], 0
     for match in markup.finditer(text):
-        items += [text[place : match.start()], span_of(match)._replace(given=True)]
+        literal.append(text[place : match.start()])
+        if isinstance(item := item_of(match), str):
+            literal.append(item)
+        else:
+            items += ["".join(literal), item._replace(given=True)]
+            literal = []
         place = match.end()
-    return tuple(filter(None, [*items, text[place:]]))
+    return tuple(filter(None, [*items, "".join([*literal, text[place:]])]))
 
 
-def escaping(escape: Escape) -> Callable[[Marked], str]:
-    """A `write` that escapes the text, and leaves the format's own spans as they were."""
-    return lambda text: "".join(escape(item) if isinstance(item, str) else item.target for item in text)
+def each_string(text: Marked, change: Escape) -> Marked:
+    """A format's own spans stay as they were."""
+    return tuple(change(item) if isinstance(item, str) else item for item in text)

@@ -5,7 +5,8 @@ import re
 from nmtx.formats.documents.cues import CueSyntax, not_subtitles
 from nmtx.formats.documents.template import Lines, Source, Template
 
-_TAG = re.compile(r"<rt>[^<>]{0,1000}</rt>|<[^<>\s][^<>]{0,1000}>")  # Ruby text is a reading, not speech.
+# Ruby text is a reading, not speech. Its end tag may be left out.
+_TAG = re.compile(r"<rt(?:\.[^<>]{0,100})?>[^<>]{0,1000}(?:</rt>)?|<[^<>\s][^<>]{0,1000}>")
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
 
 
@@ -20,7 +21,7 @@ def extract(source: Source) -> Template:
     has_header = "".join(lines.rows[:9]).lstrip().startswith("WEBVTT")
     if not any(is_text) and not has_header and any(map(str.strip, lines.rows)):
         raise not_subtitles(source, "neither a WEBVTT line nor a cue")
-    return CueSyntax(_TAG, _escape).file(lines, is_text)
+    return CueSyntax(_TAG, source.languages, _escape).file(lines, is_text)
 
 
 def _escape(text: str) -> str:
