@@ -56,6 +56,8 @@ class _Messages(logging.Handler):
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy multiplies no large matrices for us.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every installed package's metadata.
+    gc.set_threshold(200_000)  # Imports make many objects and little garbage.
     atexit.register(gc.freeze)  # Python's last collection would be a tenth of a short command's time.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]

@@ -34,10 +34,9 @@ class SpanFinder:
         self._glossary, self._is_unknown = glossary, is_unknown
 
     def mask(self, line: Marked) -> Masked:
-        parts = [self._mask_verbatim(item) if isinstance(item, str) else Masked(GAP, [item]) for item in line]
-        typed = "".join([part.text for part in parts])
+        typed, spans = self._mask_verbatim(line)
         text = reader.with_ascii_digits(self._normalize.words(typed))
-        masked = Masked(text, [span for part in parts for span in part.spans])
+        masked = Masked(text, spans)
         if text != typed and verbatim.MAY_BE_VERBATIM.search(text):  # Perhaps typed full-width.
             masked = masked.cut(verbatim.find(text, between=GAP))
         if len(masked.spans) > 1:
@@ -50,8 +49,9 @@ class SpanFinder:
         if numbers := reader.read_worded(masked.text, self._source):
             text = masked.text
             masked = masked.cut((s, e, number_spans.worded(text[s:e], each, self._target)) for s, e, each in numbers)
-        if found := list(self._runs(masked)):
-            masked = masked.cut(found)
+        text = _with_barriers(masked)
+        if found_runs := runs.find(text, self._source):
+            masked = masked.cut(self._spans_of(found_runs, text))
         if masked.spans and counts_in_myriads(self._source):
             masked = masked.cut(
                 (*m.span(), Span(Kind.NAME, "", "")) for m in _IN_QUOTES.finditer(_with_barriers(masked))
@@ -60,9 +60,8 @@ class SpanFinder:
             masked = masked.cut(found)
         return Masked(self._normalize.punctuation(masked.text), masked.spans)
 
-    def _runs(self, masked: Masked) -> Iterator[Found]:
-        text = _with_barriers(masked)
-        for start, end in runs.find(text, self._source):
+    def _spans_of(self, found: list[runs.Run], text: str) -> Iterator[Found]:
+        for start, end in found:
             if (run := text[start:end]) == GAP:
                 continue
             number = number_spans.plain(text, start, end, self._source, self._target)
@@ -75,9 +74,21 @@ class SpanFinder:
         names = (match for match in _CAPITALISED.finditer(text) if is_unknown(match[0]))
         return ((*match.span(), Span(Kind.NAME, match[0], match[0])) for match in names)
 
-    def _mask_verbatim(self, text: str) -> Masked:
-        if not verbatim.MAY_BE_VERBATIM.search(text):
-            return Masked(text)
+    def _mask_verbatim(self, line: Marked) -> tuple[str, list[Span]]:
+        texts, spans = [], []
+        for item in line:
+            if isinstance(item, Span):
+                texts.append(GAP)
+                spans.append(item)
+            elif verbatim.MAY_BE_VERBATIM.search(item):
+                masked = self._cut_verbatim(item)
+                texts.append(masked.text)
+                spans += masked.spans
+            else:
+                texts.append(item)
+        return "".join(texts), spans
+
+    def _cut_verbatim(self, text: str) -> Masked:
         found = list(verbatim.find(text))
         # A term such as `Acme®` wins over the verbatim spans that it covers whole.
         terms = [each for each in self._terms(text, found) if verbatim.pattern().search(each[2].source)]

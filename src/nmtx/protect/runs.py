@@ -41,15 +41,14 @@ _BRACKETS = {"(": ")", "[": "]"}
 _PUNCTUATION = " ,.;:!?\"'’–‐"
 
 
-def find(text: str, language: str) -> Iterator[Run]:
+def find(text: str, language: str) -> list[Run]:
     if counts_in_myriads(language):
-        for match in _IN_CJK.finditer(text):
-            yield from (run for run in _pieces(text, *match.span()) if _says_something(text[slice(*run)]))
-        return
+        pieces = [run for match in _IN_CJK.finditer(text) for run in _pieces(text, *match.span())]
+        return [run for run in pieces if _says_something(text[slice(*run)])] if pieces else []
     runs = [*_non_words(text), *(match.span() for match in _FORMULA.finditer(text))]
     if not text.isascii() and is_latin(language):
         runs += [match.span() for match in _other_script().finditer(text)]
-    yield from _merged(text, sorted(runs))
+    return _merged(text, sorted(runs))
 
 
 def is_word(token: str) -> bool:

@@ -15,7 +15,7 @@ from nmtx.text.languages import CJK_PUNCTUATION, HAN, KANA, is_cjk
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PUNCTUATION = "，；：？！（）"
-_USUAL_PUNCTUATION = str.maketrans(_PUNCTUATION, ",;:?!()")
+_USUAL_PUNCTUATION = list(zip(_PUNCTUATION, ",;:?!()", strict=True))
 # Full-width and half-width forms, the colon of a time, and the radicals that PDF files give for characters.
 _OTHER_FORMS = re.compile(f"(?:(?![{_PUNCTUATION}])[\u2e80-\u2fd5\uff01-\uffe6]|(?<=\\d)：(?=\\d\\d))+")
 _RADICALS = str.maketrans(
@@ -72,7 +72,10 @@ class Normalizer:
     def punctuation(self, text: str) -> str:
         if not self._side.fold_width or text.isascii():
             return text
-        return _COMMA_BETWEEN_NUMBERS.sub(", ", text).translate(_USUAL_PUNCTUATION)
+        text = _COMMA_BETWEEN_NUMBERS.sub(", ", text)
+        for full_width, usual in _USUAL_PUNCTUATION:  # Several times as quick as `translate`.
+            text = text.replace(full_width, usual)
+        return text
 
     def _usual_forms(self, text: str) -> str:
         if not self._side.fold_width:
@@ -91,5 +94,6 @@ class LightNormalizer(Normalizer):
 
 
 def in_form(form: Literal["NFC", "NFKC"], text: str) -> str:
-    stretches = _STRETCH.findall(text) if len(text) > 1000 else [text]
-    return "".join([unicodedata.normalize(form, stretch) for stretch in stretches])
+    if len(text) <= 1000:
+        return unicodedata.normalize(form, text)
+    return "".join(unicodedata.normalize(form, stretch) for stretch in _STRETCH.findall(text))

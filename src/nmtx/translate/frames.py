@@ -22,6 +22,10 @@ _MOST_MARKERS = 8  # One inside another, as in "> - [ ] ".
 _MARKER = re.compile(f"(?:{'|'.join(_MARKERS)})[{_SPACE}]*")
 
 
+def has_frame(text: str) -> bool:
+    return "\t" in text or text.strip(_SPACE) != text or _MARKER.match(text) is not None
+
+
 def split_frame(line: Marked, source: str, target: str) -> Iterator[str | Marked]:
     """The frame's parts as strings, and between them the text of each cell."""
     cell: list[str | Span] = []

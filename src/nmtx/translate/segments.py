@@ -17,7 +17,7 @@ from nmtx.text.languages import LETTER, is_cjk
 from nmtx.text.normalize import in_form
 from nmtx.text.tokens import Kind
 from nmtx.text.vocabularies import Vocabularies
-from nmtx.translate.frames import split_frame
+from nmtx.translate.frames import has_frame, split_frame
 from nmtx.translate.sentences import cut_sentence, split_sentences
 
 _FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
@@ -49,7 +49,9 @@ class Segment:
 
     @property
     def is_plain(self) -> bool:
-        return not (self.hidden_spans or self.before or self.after or self.opening or self.closing)
+        return not (
+            (self.masked.spans and self.hidden_spans) or self.before or self.after or self.opening or self.closing
+        )
 
 
 class Segmenter:
@@ -117,6 +119,8 @@ class Segmenter:
         return Masked(masked.text, [number_spans.converted(span, self._target) for span in masked.spans])
 
     def _split_line(self, line: Marked) -> list[Segment]:
+        if len(line) == 1 and isinstance(line[0], str) and not has_frame(line[0]):  # Most lines.
+            return self._sentences(line)
         if all(isinstance(item, str) and not item.strip() for item in line):
             return []
         parts = split_frame(line, self._source, self._target)
@@ -126,14 +130,15 @@ class Segmenter:
 
     def _sentences(self, cell: Marked) -> list[Segment]:
         text, spans = masked = self._finder.mask(cell)
-        if not LETTER.search(masked.for_model().text) and all(span.source == span.target for span in spans):
+        has_words = LETTER.search(text) or LETTER.search(masked.for_model().text)
+        if not has_words and all(span.source == span.target for span in spans):
             return [_copy(tuple(_fold_words(item) if isinstance(item, str) else item for item in cell))] if text else []
         sentences = split_sentences(text, self._source)
         if not self._unwraps:
             return list(_with_spans(sentences, spans))
         if text.isupper():  # Few corpora are written in capitals. The vocabulary shows whether this one was.
             sentences = [min(each, each.capitalize(), key=lambda form: self._measure([form])) for each in sentences]
-        return [self._unwrap(segment) for segment in _with_spans(sentences, spans)]
+        return list(map(self._unwrap, _with_spans(sentences, spans)))
 
     def _unwrap(self, segment: Segment) -> Segment:
         """A small model garbles a sentence in quotes, after a bullet or before an ellipsis, so it never sees those."""
