@@ -21,7 +21,7 @@ from nmtx.protect.finder import SpanFinder
 from nmtx.protect.spans import Masked
 from nmtx.training.run import train
 from nmtx.training.settings import Settings
-from nmtx.translate.segments import Segmenter
+from nmtx.translate.verification import Verifier
 
 PATTERNS = [
     "我有{number}本书。",
@@ -92,7 +92,7 @@ def unprotected():
     with (
         patch.object(augmentation, "SHARE", 0),
         patch.object(SpanFinder, "mask", only_normalize),
-        patch.object(Segmenter, "keeps", lambda *_: True),
+        patch.object(Verifier, "keeps", lambda *_: True),
     ):
         yield
 

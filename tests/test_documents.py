@@ -244,6 +244,8 @@ def test_checked_translations_and_other_languages_are_not_written_over(model, tm
         ("a.srt", r"她{b}喜欢{/b}\h猫", [["她", "喜欢", "猫"]]),
         ("a.vtt", "她<ruby>猫<rt>māo</ruby>好", [["她", "猫", "好"]]),
         ("a.ass", r"她{\p1}{\pos(1,1)}m 0 0 l 9 9{\p0}猫", [["她", "猫"]]),
+        ("a.srt", "我买了\niPhone 15", [["我买了"], ["iPhone 15"]]),
+        ("a.srt", "-好吗？\n-Yes.", [["好吗？"], ["Yes."]]),
         ("a.srt", "她喜欢猫。\nShe likes cats.", []),
         ("a.ass", r"她喜欢猫。\N{\fs9}She likes cats.", []),
     ],

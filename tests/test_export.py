@@ -39,6 +39,7 @@ def test_export_says_what_stays_behind_and_replaces_only_when_told(model, tmp_pa
     done = nmtx("export", model, "--format", "ctranslate2", "-o", tmp_path)
     assert "Traditional to Simplified" in done.stderr
     assert (tmp_path / "source.spm").read_bytes() == (model / "source.spm").read_bytes()
+    assert "part of an exported model" in nmtx("translate", "-m", model, "-o", tmp_path / "model.bin").stderr
     with pytest.raises(NmtxError, match="--overwrite"):
         export_model(StoredModel(model), tmp_path)
     with pytest.raises(NmtxError, match="did not write it"):

@@ -26,6 +26,7 @@ from nmtx.text.normalize import Language, Languages
 from nmtx.text.tokens import START
 from nmtx.training.run import train
 from nmtx.translate.segments import Segmenter
+from nmtx.translate.verification import Verifier
 
 PLAIN = [line for line in example("test.zh") if not any(map(str.isdigit, line))]
 
@@ -117,12 +118,12 @@ def test_the_chosen_target_is_the_language_that_a_catalogue_must_have(marian, tm
 
 def test_two_arguments_that_are_spelt_alike_keep_their_roles(marian):
     stored = open_model(marian[0])
-    segmenter = Segmenter(stored.description, stored.vocabularies, None)
+    verifier = Verifier(stored.description, segmenter := Segmenter(stored.description, stored.vocabularies, None))
     ((segment,),) = segmenter.split([("%s喜欢%s。",)])
     first, second = segment.phrases
-    assert segmenter.keeps(segment, f"{first} likes {second}.")
-    assert not segmenter.keeps(segment, swapped := f"{second} is liked by {first}.")
-    assert [len(part.masked.spans) for part in segmenter.stricter(segment, swapped)] == [1, 1]
+    assert verifier.keeps(segment, f"{first} likes {second}.")
+    assert not verifier.keeps(segment, swapped := f"{second} is liked by {first}.")
+    assert [len(part.masked.spans) for part in verifier.segments_to_retry(segment, swapped)] == [1, 1]
 
 
 def test_a_documents_tags_come_back_from_a_published_model(translators, tmp_path):
@@ -184,9 +185,9 @@ def test_a_first_translation_stands_if_each_span_has_its_value(marian, languages
     first, second = (Language(language=code, fold_width=True) for code in languages.split("-"))
     stored = open_model(marian[0])
     description = stored.description.model_copy(update={"languages": Languages(source=first, target=second)})
-    segmenter = Segmenter(description, stored.vocabularies, None)
+    verifier = Verifier(description, segmenter := Segmenter(description, stored.vocabularies, None))
     ((segment,),) = segmenter.split([(source,)])
-    assert segmenter.keeps(segment, translation) == kept
+    assert verifier.keeps(segment, translation) == kept
 
 
 def test_a_clause_of_numbers_alone_is_copied_whole(translators):

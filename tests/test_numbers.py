@@ -11,7 +11,7 @@ from nmtx import Translator
 from nmtx.protect.finder import SpanFinder
 from nmtx.protect.numbers import check, numerals, reader, writer
 from nmtx.protect.numbers.expression import Expression
-from nmtx.protect.numbers.spans import converted
+from nmtx.protect.numbers.spans import as_placeholder
 from nmtx.text.normalize import Language, Normalizer
 
 WHOLE = st.builds(round, st.integers(100, 10**12 - 1), st.integers(-8, 0)).filter(lambda value: 100 <= value < 10**12)
@@ -27,7 +27,7 @@ def spans(line, languages="zh-en"):
 
 def written(line, languages="zh-en"):
     """What is put in for the model."""
-    return [span.target for span in spans(line, languages) if not span.is_shown]
+    return [span.target for span in spans(line, languages) if not span.model_reads_text]
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +62,15 @@ def starter():
         ("GDP3万亿，¥300万", ["GDP", "3,000,000,000,000", "¥3,000,000"]),
         ("有١٥٠个，१५०个，๑๕๐个", ["150", "150", "150"]),
         ("要300 €，300$，1，000元，1，500元", ["300 €", "300$", "1,000", "1，500"]),
-        ("100兆宽带", ["100"]),
+        ("100兆宽带，3兆元", ["100", "3,000,000,000,000"]),
+        ("3个多亿，20多个亿，二十来万，超过3万多人", ["over 300,000,000", "over 2,000,000,000", "~200,000", "30,000"]),
+        ("百分之七八十，打两三折，三又二分之一", ["70%-80%", "70%-80% off", "3 1/2"]),
+        ("三百一晚，一万一学期，五万一平米，一万一左右", ["300", "10,000", "50,000", "11,000"]),
+        ("一米六五，三块五，9块9，十块一斤，100米15秒", ["1.65 m", "3.50", "9.90", "100", "15"]),
+        ("零下3到5度，零下二十多度", ["-3 ~ -5", "below -20"]),
+        ("一万多一点，五百多一晚，涨了15百分点", ["10,000", "over 500", "15"]),
+        ("有1e5万本，%d万本", ["1e5万", "%d万"]),
+        ("一二三线城市，周一三五，七七八八，伍佰唱歌，房间三一五", ["315"]),
         ("密码是8千万别忘了", ["8千万"]),
         ("数十万人，几百万，上万人，二十多岁，七八个", []),
         ("他十分高兴，四处看看，万一三点一起去，成千上万，三十参加", []),
@@ -76,16 +84,23 @@ def test_chinese(line, expected):
     ("languages", "line", "expected"),
     [
         ("ja-en", "予算は1兆2000億円、2024千葉、千五百円、3割引", ["1,200,000,000,000", "2024", "1,500", "30% off"]),
-        ("ko-en", "3만 원, 1억 2000만 명, 삼만 오천 원, 제30조, 이 천사", ["30,000", "120,000,000", "35,000", "30"]),
+        (
+            "ko-en",
+            "3만 원, 1억 2000만 명, 삼만 오천 원, 제30조 1항, 이 천사",
+            ["30,000", "120,000,000", "35,000", "30"],
+        ),
         ("en-de", "It has 1,500 dogs of 2.125 kg at $1,200.50, or 2.5 each.", ["1.500", "2,125", "$1.200,50", "2,5"]),
         ("en-ru", "About 1,500 dogs", ["1\xa0500"]),
         ("en-de", "Python 3.11 is in Section 2.5 of version 1.25, since 2019.", ["3.11", "2.5", "1.25", "2019"]),
+        ("en-de", "Meet at 10.30 a.m. and upgrade to 3.10.", ["10.30", "3.10"]),
+        ("ru-en", "от 2 до 3 миллионов", ["2,000,000", "3,000,000"]),
         ("en-de", "Add 2.5 cups.", ["2,5"]),
         (
             "de-en",
-            "Es sind 1.500,5 oder 1,500 und 3 Milliarden, nicht 1.2.3",
+            "Es sind 1.500,5 oder 1,500 von 3 Milliarden, nicht 1.2.3",
             ["1,500.5", "1.500", "3,000,000,000", "1.2.3"],
         ),
+        ("de-en", "Zwischen 1,5 und 3 Milliarden", ["1,500,000,000", "3,000,000,000"]),
         ("es-en", "Son 3 mil millones y 2 millones 500 mil", ["3,000,000,000", "2,500,000"]),
         ("en-zh", "It rose in 2019 to 3 million, from $1-2 million", ["2019", "300万", "$100万-$200万"]),
         ("und-und", "It has 1,500 and 3 million", ["1,500", "3000000"]),
@@ -112,7 +127,7 @@ def test_other_languages(languages, line, expected):
 )
 def test_dates_times_and_small_numbers_are_the_models_unless_it_loses_them(languages, line, expected):
     assert written(line, languages) == []
-    assert [converted(span, languages[3:]).target for span in spans(line, languages)] == expected
+    assert [as_placeholder(span, languages[3:]).target for span in spans(line, languages)] == expected
 
 
 @pytest.mark.parametrize(
@@ -173,7 +188,7 @@ def test_an_amount_written_with_myriads_reads_back(value, language):
 @given(st.text("0123一二两五十百千万亿零点分之负到-~多成折月日年,. %$个克米", max_size=16), LANGUAGES)
 def test_any_text_can_be_read_and_written(text, source):
     for span in spans(f"有{text}。", f"{source}-de"):
-        assert converted(span, "de").target
+        assert as_placeholder(span, "de").target
 
 
 @pytest.mark.parametrize(
@@ -193,8 +208,8 @@ def test_the_model_adds_nothing_to_a_value(starter, line, wanted, unwanted):
 def test_digits_that_the_model_invents_are_forbidden_on_a_second_try(starter):
     pipeline = starter._pipeline
     (line,) = pipeline.split([("他出生在那一年。",)])
-    segmenter, segment = line.direction.segmenter, line.parts[0].segment
-    assert segmenter.keeps(segment, "He was born that year.") and not segmenter.keeps(segment, "He was born in 1970.")
-    (again,) = segmenter.stricter(segment, "He was born in 1970.")
+    verifier, segment = line.direction.verifier, line.parts[0].segment
+    assert verifier.keeps(segment, "He was born that year.") and not verifier.keeps(segment, "He was born in 1970.")
+    (again,) = verifier.segments_to_retry(segment, "He was born in 1970.")
     digits, word = (row[-1] for row in pipeline._vocabularies.target.encode(["19", "the"]))
     assert not pipeline.constraints(again).allows((), digits) and pipeline.constraints(again).allows((), word)

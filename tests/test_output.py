@@ -30,7 +30,8 @@ def test_no_file_of_any_model_is_replaced(model, tmp_path, name):
 
 def test_plain_lines_never_replace_a_document(model, tmp_path):
     path = write(tmp_path / "keep.po", ['msgid "a"', 'msgstr "b"'])
-    assert "is plain lines" in translate(model, path).stderr and "msgstr" in path.read_text()
+    for done in (translate(model, path), nmtx("explain", LINE, "-m", model, "--html", path)):
+        assert "is named as a gettext file" in done.stderr and "msgstr" in path.read_text()
 
 
 @POSIX

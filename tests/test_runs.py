@@ -64,6 +64,11 @@ def test_a_run_is_one_span(text, frame, languages):
         ("他叫Tom,13岁,她叫(Mary)：Hello, world", ["Tom", "13", "Mary", "Hello, world"]),
         ("有100，200和Tom，Mary", ["100，200", "Tom", "Mary"]),
         ("找不到'%s'和“a.txt”", ["'%s'", "“a.txt”"]),
+        ("在/etc/nginx/目录下找到它，看a.com/news的报道.It", ["/etc/nginx/", "a.com/news", "It"]),
+        ("电话：（010）65529988，已知（a＋b）×2＝10", ["(010)65529988", "(a+b)×2=10"]),
+        ('看[它](https://a.org/x_(y) "标题")', ["[", '](https://a.org/x_(y) "标题")']),
+        ("如果x &lt; 3，AT&amp;T就好 ^_^ 吗 :)", ["x &lt; 3", "AT&amp;T", "^_^", ":)"]),
+        ("谢谢@小明 的京A·12345", ["@小明", "A·12345"]),
         ("男/女，好-不好...", []),
     ],
 )

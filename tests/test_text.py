@@ -153,7 +153,7 @@ def test_spans_in_chinese(line, spans):
 
 def test_spans_in_english():
     line = "The A380 costs $2.5 million, or 1,200.50 a day, for 3 of us [sic], 100% sure."
-    assert protected("From 2 to 3 billion, said Иван Петров", ENGLISH, "zh") == ["20亿-30亿", "Иван Петров"]
+    assert protected("From 2 to 3 billion, said Иван Петров", ENGLISH, "zh") == ["20亿", "30亿", "Иван Петров"]
     assert protected("3 billion paid £5 for 10kg of #fun", ENGLISH, "de") == ["3.000.000.000", "£5", "10kg", "#fun"]
     assert protected(line, ENGLISH, "zh") == ["A380", "$250万", "1,200.50", "100%"]
 
@@ -240,7 +240,7 @@ def test_tags_keep_their_order_wherever_the_model_puts_them():
     segmenter, joiner = english_to_chinese()
     (segments,) = segmenter.split([("I <b>like</b> cats.",)])
     opening, closing = placeholders.assign(segments[0].masked.spans)
-    assert joiner.join(segments, [f"我{closing}喜欢{opening}猫。"]) == ("我<b>喜欢</b>猫。",)
+    assert as_string(joiner.join(segments, [f"我{closing}喜欢{opening}猫。"])) == "我<b>喜欢</b>猫。"
 
 
 @given(st.lists(st.sampled_from(["你好。", "好" * 1500, "“走吧！”", "Hi. ", "3.5"]), max_size=12).map("".join))

@@ -18,7 +18,7 @@ from nmtx.data.prepare import prepare_folder
 from nmtx.metrics import Scorer
 from nmtx.store.export import export_model
 from nmtx.store.model_folder import StoredModel
-from nmtx.system.folders import claimed
+from nmtx.system.folders import locked_folder
 from nmtx.training import checkpoint, loop
 from nmtx.training.optimizer import Optimizer, orthogonalize
 from nmtx.training.plan import Plan
@@ -207,7 +207,7 @@ def test_a_damaged_checkpoint_is_named(interrupted, damage):
 
 
 def test_a_second_run_on_the_folder_is_refused(tmp_path):
-    with claimed(tmp_path), pytest.raises(NmtxError, match="already writing"):
+    with locked_folder(tmp_path), pytest.raises(NmtxError, match="already writing"):
         train(SHORT, tmp_path)
 
 

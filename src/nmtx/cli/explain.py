@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from nmtx.cli.common import Model, To, say, split_argument
-from nmtx.cli.output import check_replaceable, is_standard_output, open_output, output_path
+from nmtx.cli.output import check_output, is_standard_output, open_output, output_path
 from nmtx.errors import NmtxError
 
 
@@ -23,7 +23,7 @@ def explain(
     from nmtx.store.lookup import choose_model
 
     text, target, path = _one_line(text), None if target is None else _one_line(target), output_path(html)
-    check_replaceable(path, [])
+    check_output(path, [])
     chosen = choose_model(model)
 
     from nmtx.explain import explanation, page, terminal

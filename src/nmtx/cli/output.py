@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nmtx.errors import NmtxError
+from nmtx.formats import documents
 from nmtx.formats.text_files import compression_of, status_of
 from nmtx.system.files import real_path, remove_abandoned_files, replacing
 
@@ -27,8 +28,19 @@ def output_path(name: str | None) -> Path | None:
     return path
 
 
-def check_replaceable(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    """An output replaces an earlier result, but never an input, a model or a file that is protected from writing."""
+def check_output(
+    output: Path | None, inputs: Iterable[Path | None], document: Path | None = None, encoding: str = "utf-8"
+) -> None:
+    """An output replaces an earlier result, but never an input, a model or a file that is protected from writing.
+
+    `document` is the input, if the output is its translation in the same format.
+    """
+    if output and (named := documents.format_of(output)):
+        if not document or documents.format_of(document) != named:
+            problem = f"{output} is named as a {named} file, but what would be written is not one."
+            raise NmtxError(problem, "give it another suffix; nmtx does not convert between formats.")
+        if output.is_file():
+            documents.refuse_to_lose_work(output, document, encoding)
     if output is None or not (status := status_of(output)) or not stat.S_ISREG(status.st_mode):
         return
     if any((other := status_of(path)) and os.path.samestat(other, status) for path in filter(None, inputs)):
@@ -79,7 +91,7 @@ def _is_open_as(path: Path, descriptor: int) -> bool:
 
 def _owner(path: Path) -> str | None:
     from nmtx.data import corpus
-    from nmtx.store.layouts import MARIAN, MODEL, RUN
+    from nmtx.store.layouts import CTRANSLATE2, MARIAN, MODEL, RUN
 
-    layouts = (MODEL, RUN, MARIAN, corpus.LAYOUT)
+    layouts = (MODEL, RUN, MARIAN, CTRANSLATE2, corpus.LAYOUT)
     return next((each.what for each in layouts if path.name in each.files and each.is_in(path.parent)), None)

@@ -11,7 +11,7 @@ import typer
 from nmtx import limits
 from nmtx.cli.common import DeviceOption, Encoding, Model, To, say, split_argument
 from nmtx.cli.display import Display
-from nmtx.cli.output import check_replaceable, open_output, output_path
+from nmtx.cli.output import check_output, open_output, output_path
 from nmtx.errors import NmtxError
 
 if TYPE_CHECKING:
@@ -62,13 +62,15 @@ def translate(
             f"{file} does not exist.", "check the name; to translate these words, put `--text` before them."
         )
     check_readable(file)
-    check_replaceable(path, [file if text is None else None, glossary])
-    _check_formats(file, path, encoding, wants_lines=as_json or n_best > 1)
+    document = file if documents.format_of(file) else None
+    if document and (as_json or n_best > 1):
+        raise typer.BadParameter(f"--json and --n-best are for plain lines, and {file} is a document.")
+    check_output(path, [file if text is None else None, glossary], document, encoding)
     translator = Translator(model, engine=engine, device=device, glossary=glossary, encoding=encoding, to=to)
     if text is None and file == STANDARD_INPUT and sys.stdin.isatty():
         say(f"Type text to translate, {'-'.join(translator.languages)}, a line at a time. Ctrl-D ends.")
     with open_output(path) as destination, Display() as display:
-        if documents.format_of(file):
+        if document:
 
             def progress(done: int, total: int) -> None:
                 display.show(done / total, f"{done:,} of {total:,} texts")
@@ -82,20 +84,6 @@ def translate(
             rows = map(_as_json if as_json else _as_text, lines, results, [n_best] * len(lines))
             destination.write("".join(row + "\n" for row in rows).encode())
             destination.flush()
-
-
-def _check_formats(file: Path, output: Path | None, encoding: str, wants_lines: bool) -> None:
-    from nmtx.formats import documents
-    from nmtx.formats.text_files import name_of
-
-    if wants_lines and documents.format_of(file):
-        raise typer.BadParameter(f"--json and --n-best are for plain lines, and {file} is a document.")
-    if output and (wanted := documents.format_of(output)):
-        if wanted != (given := documents.format_of(file)):
-            problem = f"{output} is named as {wanted}, but the input, {name_of(file)}, is {given or 'plain lines'}."
-            raise NmtxError(problem, "give both the same suffix; nmtx does not convert between formats.")
-        if output.is_file():
-            documents.check_replaceable(output, file, encoding)
 
 
 def _as_text(source: str, choices: "list[Translation]", n_best: int) -> str:

@@ -62,7 +62,7 @@ class Cleaner:
             hashes.append(_hash(plain) + _hash(target))
             lengths.append((min(len(plain), 9999), min(len(target), 9999)))
             questions.append((plain.endswith(("?", "？")), target.endswith(("?", "？"))))
-            # The pair's own hash is the dice, so that the result does not depend on the order of the lines.
+            # The pair's own hash is the seed, so that the result does not depend on the order of the lines.
             pairs.append(
                 family.protection.training_pair(masked, target, codes, hashes[-1]) if masked.spans else (plain, target)
             )

@@ -13,7 +13,7 @@ from nmtx.data.chunks import Chunk
 from nmtx.errors import NmtxError
 from nmtx.families import FamilyByName, from_format_1
 from nmtx.system.arrays import Ints, Ragged
-from nmtx.system.folders import Layout, current
+from nmtx.system.folders import Layout, installed_path
 from nmtx.system.settings import Strict, read_versioned
 from nmtx.text.normalize import Languages
 from nmtx.text.vocabularies import SUBWORD_FILES
@@ -71,12 +71,12 @@ class Manifest(Strict):
 
 class Corpus:
     def __init__(self, folder: Path) -> None:
-        if not current(folder, MANIFEST).is_file():
+        if not installed_path(folder, MANIFEST).is_file():
             raise NmtxError(
                 f"{folder} is a folder, but not a prepared corpus: it has no {MANIFEST}.",
                 "give two text files, one TSV file, or a folder made by `nmtx prep`.",
             )
-        values = from_format_1(read_versioned(current(folder, MANIFEST), FORMAT, _FIX))
+        values = from_format_1(read_versioned(installed_path(folder, MANIFEST), FORMAT, _FIX))
         self.folder = folder
         self.manifest = manifest = Manifest.checked(values, str(folder / MANIFEST), _FIX)
         sizes = manifest.source_vocabulary, manifest.target_vocabulary
@@ -84,7 +84,7 @@ class Corpus:
         for side in _SIDES:
             self._map(side)  # So that a cut file shows now.
         try:
-            self.valid = Chunk(current(folder, VALID)).read()
+            self.valid = Chunk(installed_path(folder, VALID)).read()
         except (ValueError, FileNotFoundError):
             self.valid = []
         if len(self.valid) != manifest.valid_pairs:
@@ -109,7 +109,7 @@ class Corpus:
     def _map(self, side: str) -> Ragged:
         arrays, tokens = [], sum(getattr(part, f"{side}_tokens") for part in self.manifest.parts)
         for part, dtype, count in [("tokens", _TOKEN, tokens), ("offsets", _OFFSET, self.manifest.pairs + 1)]:
-            path = current(self.folder, f"{side}.{part}")
+            path = installed_path(self.folder, f"{side}.{part}")
             if not path.is_file() or path.stat().st_size != count * np.dtype(dtype).itemsize:
                 raise NmtxError(f"{path} is missing or damaged.", _FIX)
             arrays.append(np.asarray(np.memmap(path, dtype, mode="r")))

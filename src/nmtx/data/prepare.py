@@ -18,7 +18,7 @@ from nmtx.errors import NmtxError
 from nmtx.formats.corpora import Pair
 from nmtx.system.arrays import Bools, Ints, Ragged
 from nmtx.system.files import write_atomically
-from nmtx.system.folders import check_replaceable, claimed, install, scratch_folder
+from nmtx.system.folders import check_replaceable, install, locked_folder, scratch_folder
 from nmtx.system.workers import in_order, workers
 from nmtx.text.languages import is_cjk
 from nmtx.text.normalize import Languages
@@ -31,7 +31,7 @@ _VALID_PAIRS = 3_000  # More would only slow validation down.
 
 def prepare_folder(settings: DataSettings, folder: Path, overwrite: bool) -> list[str]:
     """`nmtx prep`. The folder changes only once the new corpus is complete."""
-    with claimed(folder), scratch_folder(folder) as scratch:
+    with locked_folder(folder), scratch_folder(folder) as scratch:
         check_replaceable(folder, overwrite, corpus.LAYOUT)
         summary = prepare(RawCorpus.read(settings, scratch), scratch / "corpus")
         install(scratch / "corpus", folder)

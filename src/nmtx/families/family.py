@@ -16,8 +16,10 @@ class Family(ABC):
     # Whether int8 activations get scales that are fixed at export. Otherwise each position gets its own.
     fixed_activation_scales: ClassVar[bool]
     uses_augmentation: ClassVar[bool]
-    # Whether the model copes with text as people type it: quotes, capitals, unseen names and repeated words.
-    reads_any_text: ClassVar[bool]
+    copies_names: ClassVar[bool]  # If not, a word that the vocabulary can only spell out is protected.
+    reads_framing: ClassVar[bool]  # If not, it never sees quotes around a sentence, bullets or all capitals.
+    may_repeat_words: ClassVar[bool]  # If so, search stops only a long loop.
+    may_invent_digits: ClassVar[bool]  # If so, translations are checked for them.
 
     @abstractmethod
     def describe_preprocessing(self, source: Language) -> str:

@@ -50,7 +50,9 @@ class Marian(Family):
     protection = Substitutes
     fixed_activation_scales = False  # Their outliers are unknown, and sentences of random pieces might not show them.
     uses_augmentation = False  # They have no placeholders to learn, and their pieces are not BPE's.
-    reads_any_text = True
+    # They should write here what they write elsewhere.
+    copies_names = reads_framing = may_repeat_words = True
+    may_invent_digits = False
 
     def describe_preprocessing(self, source: Language) -> str:
         return "ending each source with the piece </s>, which the model expects"

@@ -14,7 +14,9 @@ class Native(Family):
     protection = Placeholders
     fixed_activation_scales = True
     uses_augmentation = True
-    reads_any_text = False  # They learn from little text.
+    # They learn from little text.
+    copies_names = reads_framing = may_repeat_words = False
+    may_invent_digits = True
 
     def describe_preprocessing(self, source: Language) -> str:
         changes = ["full-width characters to ASCII (？ to ?)", "stray spaces"]

@@ -48,7 +48,9 @@ class SpanFinder:
             masked = masked.cut(self._terms_among_words(masked))
         if numbers := reader.read_worded(masked.text, self._source):
             text = masked.text
-            masked = masked.cut((s, e, number_spans.worded(text[s:e], each, self._target)) for s, e, each in numbers)
+            masked = masked.cut(
+                (s, e, number_spans.span_for_words(text[s:e], each, self._target)) for s, e, each in numbers
+            )
         text = _with_barriers(masked)
         if found_runs := runs.find(text, self._source):
             masked = masked.cut(self._spans_of(found_runs, text))
@@ -64,7 +66,11 @@ class SpanFinder:
         for start, end in found:
             if (run := text[start:end]) == GAP:
                 continue
-            number = number_spans.plain(text, start, end, self._source, self._target)
+            is_word = run[0].isalpha() and run[-1].isalpha()
+            if not is_word and not reader.read_plain(run, self._source):
+                end = number_spans.past_a_scale(text, end, self._source)
+                run = text[start:end]
+            number = number_spans.span_for_digits(text, start, end, self._source, self._target)
             written = run.replace("，", ",") if _FULL_WIDTH_GROUPS.fullmatch(run) else run
             is_numeric = any(map(str.isdigit, run)) and not any(each.isalpha() or each == GAP for each in run)
             yield start, end, number or Span(Kind.NUMBER if is_numeric else Kind.NAME, run, written)

@@ -1,5 +1,6 @@
 """Protection by placeholders: the model reads a reserved token for each span, and search makes it write that."""
 
+import random
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from nmtx.text import words
 from nmtx.text.languages import is_cjk
 from nmtx.text.tokens import PLACEHOLDERS, Kind
 
+_MASKED, _MASKED_SMALL_NUMBERS = 0.9, 0.3  # Shares, in training.
 _PLACEHOLDER = re.compile(f"([{PLACEHOLDERS}])")
 _MARK_BEFORE_WORD = re.compile(f"(?<=[{Kind.MARK.value}])(?=\\w)")
 
@@ -29,15 +31,15 @@ class Placeholders(Protection):
         return [by_symbol.pop(part, "") if index % 2 else part for index, part in enumerate(parts)]
 
     @staticmethod
-    def training_pair(masked: Masked, target: str, languages: tuple[str, str], dice: bytes) -> tuple[str, str]:
+    def training_pair(masked: Masked, target: str, languages: tuple[str, str], seed: bytes) -> tuple[str, str]:
         """Spans that are on both sides are masked, but not all, so that the model also learns them as text."""
         fillers = [span.source for span in masked.spans]
         if _fit(masked.spans):
-            symbols = assign(masked.spans, first=dice[0] * (dice[1] % 2))
+            dice = random.Random(seed)
+            symbols = assign(masked.spans, first=dice.choice([0, dice.randrange(12)]))
             for index, span in enumerate(masked.spans):
-                if dice[2 + index % 14] < 256 * (0.3 if span.is_shown else 0.9) and (
-                    found := _find(span, target, languages[1])
-                ):
+                is_masked = dice.random() < (_MASKED_SMALL_NUMBERS if span.model_reads_text else _MASKED)
+                if is_masked and (found := _find(span, target, languages[1])):
                     target, fillers[index] = target[: found[0]] + symbols[index] + target[found[1] :], symbols[index]
         return _tighten(masked.fill(fillers), languages[0]), _tighten(target, languages[1])
 
@@ -54,9 +56,9 @@ def assign(spans: Sequence[Span], first: int = 0) -> list[str]:
 
 def _find(span: Span, target: str, language: str) -> tuple[int, int] | None:
     """Where the span stands in the target: as we would write it, or as the same value, as "3 million" for 300万."""
-    if found := words.find_whole([number_spans.converted(span, language).target], target):
+    if found := words.find_whole([number_spans.as_placeholder(span, language).target], target):
         return found[0]
-    if span.number and span.number.scaled and not span.is_shown:
+    if span.number and span.number.scaled and not span.model_reads_text:
         return next(((s, e) for s, e, other in reader.read_worded(target, language) if other == span.number), None)
     return None
 

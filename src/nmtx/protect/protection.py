@@ -32,6 +32,6 @@ class Protection(ABC):
         """Strings and spans in turn, in the order that the model wrote them. It begins and ends with a string."""
 
     @staticmethod
-    def training_pair(masked: Masked, target: str, languages: tuple[str, str], dice: bytes) -> tuple[str, str]:
-        """The form in which a pair whose source has spans is trained on. `dice` are 16 random bytes."""
+    def training_pair(masked: Masked, target: str, languages: tuple[str, str], seed: bytes) -> tuple[str, str]:
+        """The form in which a pair whose source has spans is trained on."""
         return masked.as_typed(), target

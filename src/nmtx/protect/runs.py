@@ -19,8 +19,8 @@ _LATIN = r"A-Za-zÀ-ÖØ-öø-ɏ\u0300-\u036f\u1e00-\u1eff"
 _WORD = f"[{_LATIN}]"
 # All below the CJK blocks, but for typographic quotes, dashes and ellipses. A full-width comma may group digits.
 _IN_CJK = re.compile(
-    rf"(?:[!-\xaa\xac-\xb6\xb8-\xba\xbc-\u10ff\u1200-\u2013\u2030-\u2bff{GAP}]|(?<=\w)’(?=[a-z])"
-    rf"|(?<![{GAP} ]) (?!{GAP})|(?<=[0-9])，(?=[0-9]{{3}}(?![0-9])))+"
+    rf"(?:[ -\xaa\xac-\xb6\xb8-\xba\xbc-\u10ff\u1200-\u2013\u2030-\u2bff{GAP}]|(?<=\w)’(?=[a-z])"
+    r"|(?<=[A-Z0-9])·(?=[0-9])|(?<=[0-9])，(?=[0-9]{3}(?![0-9])))+"
 )
 _TOKEN = re.compile(rf"[!-~\xa2-\xaa\xac-\xba\xbc-\xbe\xc0-\u036f\u1e00-\u1eff\u2010-\u2013\u2019\u2030-\u2bff{GAP}]+")
 _WORDS = re.compile(rf"""[{_LATIN}\-‐‑–'’"/&.,;:!?()\[\]*·ªº]+""")
@@ -124,7 +124,7 @@ def _says_something(run: str) -> bool:
     if any(each.isalnum() or each == GAP for each in run):
         return True
     symbols = [each for each in run if unicodedata.category(each)[0] == "S" or each in "%‰{}#@\\"]
-    return not set(symbols) <= set("~`^")
+    return not set(symbols) <= set("~`^") or run.count("^") > 1
 
 
 @cache

@@ -18,9 +18,9 @@ class Span(NamedTuple):
     is_tag: bool = False  # Markup that has a partner to enclose text with; not an emoji or a line break.
     opens: bool = False  # Belongs to the text after it, with no space.
     closes: bool = False  # Belongs to the text before it, with no space.
-    given: bool = False  # A format handed it over, and gets it back as a span. All others come back as text.
+    from_format: bool = False  # It is a format's own markup, which is never escaped.
     number: Expression | None = None  # What it says, if it is a numeric expression.
-    is_shown: bool = False  # The model reads it as text, and its translation is checked for the value.
+    model_reads_text: bool = False  # The model reads it as text, and its translation is checked for the value.
     parts: "Marked" = ()  # If it was joined from neighbours.
 
     @property
@@ -29,8 +29,8 @@ class Span(NamedTuple):
         return self.ordered and self.kind is not Kind.MARK
 
     @property
-    def holds_given(self) -> bool:
-        return self.given or any(isinstance(part, Span) and part.holds_given for part in self.parts)
+    def holds_markup(self) -> bool:
+        return self.from_format or any(isinstance(part, Span) and part.holds_markup for part in self.parts)
 
 
 Marked = tuple[str | Span, ...]
@@ -52,10 +52,10 @@ class Masked(NamedTuple):
 
     def for_model(self) -> "Masked":
         """With the spans that the model reads as text put back."""
-        if not any(span.is_shown for span in self.spans):
+        if not any(span.model_reads_text for span in self.spans):
             return self
-        text = self.fill([span.source if span.is_shown else GAP for span in self.spans])
-        return Masked(text, [span for span in self.spans if not span.is_shown])
+        text = self.fill([span.source if span.model_reads_text else GAP for span in self.spans])
+        return Masked(text, [span for span in self.spans if not span.model_reads_text])
 
     def items(self) -> list[str | Span]:
         """Strings and spans in turn, beginning and ending with a string."""
@@ -79,21 +79,23 @@ def as_string(text: Iterable[str | Span]) -> str:
     return "".join([item if isinstance(item, str) else item.target for item in text])
 
 
-def only_given(items: Iterable[str | Span]) -> Marked:
-    """As the caller gets it back: its own spans, and text between them."""
+def flattened(items: Iterable[str | Span]) -> Marked:
+    """As the caller gets it back: with its own spans on their own again, and no two strings side by side."""
     marked: list[str | Span] = []
-    for is_text, group in groupby(_flattened(items), key=lambda item: isinstance(item, str)):
+    for is_text, group in groupby(_parts(items), key=lambda item: isinstance(item, str)):
         run = list(group)
         marked += filter(None, [as_string(run)]) if is_text else run
     return tuple(marked)
 
 
-def _flattened(items: Iterable[str | Span]) -> Iterator[str | Span]:
+def _parts(items: Iterable[str | Span]) -> Iterator[str | Span]:
     for item in items:
-        if isinstance(item, str) or item.given:
-            yield item
+        if isinstance(item, Span) and item.parts:
+            yield from _parts(
+                Span(item.kind, part, part) if isinstance(part, str) and part else part for part in item.parts
+            )
         else:
-            yield from _flattened(item.parts or [item.target])
+            yield item
 
 
 def _joined(span: Span, covered: Masked) -> Span:

@@ -42,7 +42,7 @@ class Substitutes(Protection):
                 own = "[" if span.opens else "]" if span.is_tag and span.closes else "*"
                 fits = own not in masked.text
             else:
-                # What it did not write then it may miscopy now, and a wrong number is worse than a stiff sentence.
+                # A span that the first pass lost gets a letter, so that it cannot be miscopied.
                 own, copied = span.target, not span.is_argument and not words.missing([span.target], failed or "")
                 fits = span.kind is Kind.TERM or copied
             chosen.append(own if fits and self._spells(own) else letters.pop(0))
@@ -65,8 +65,10 @@ class Substitutes(Protection):
         return rest is not None and (not numbers or check.arrived(numbers, rest, self._target))
 
     def restore(self, spans: Sequence[Span], phrases: Sequence[str], translation: str) -> list[str | Span]:
-        if not phrases:  # The model's own text stands, but a format must get its spans back.
-            spans = [span for span in spans if span.holds_given]
+        if not phrases:  # The model's own text stands, but a format must be able to tell markup and addresses from it.
+            spans = [
+                span for span in spans if span.holds_markup or not (span.kind is Kind.MARK or _may_be_wording(span))
+            ]
         waiting = defaultdict(list)
         for phrase, span in zip(phrases or [span.target for span in spans], spans, strict=True):
             waiting[phrase].append(span)

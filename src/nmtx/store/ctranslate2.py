@@ -9,18 +9,14 @@ from torch import nn
 
 from nmtx.errors import NmtxError
 from nmtx.model.transformer import Transformer
+from nmtx.store.layouts import CTRANSLATE2
 from nmtx.store.model_folder import StoredModel
-from nmtx.system.folders import Layout, check_replaceable, claimed, install, scratch_folder
-from nmtx.text.vocabularies import SUBWORD_FILES
-
-_RECORD = "exported-by-nmtx.txt"
-_VOCABULARIES = ("source_vocabulary.json", "target_vocabulary.json", "shared_vocabulary.json")
-_EXPORT = Layout("an export", (_RECORD, "model.bin", "config.json", *_VOCABULARIES, *SUBWORD_FILES), _RECORD)
+from nmtx.system.folders import check_replaceable, install, locked_folder, scratch_folder
 
 
 def export_model(stored: StoredModel, folder: Path, overwrite: bool = False) -> None:
-    with claimed(folder), scratch_folder(folder) as scratch:
-        check_replaceable(folder, overwrite, _EXPORT)
+    with locked_folder(folder), scratch_folder(folder) as scratch:
+        check_replaceable(folder, overwrite, CTRANSLATE2)
         spec = _specification(stored.load())
         spec.register_source_vocabulary(stored.vocabularies.source.pieces)
         spec.register_target_vocabulary(stored.vocabularies.target.pieces)
@@ -29,8 +25,10 @@ def export_model(stored: StoredModel, folder: Path, overwrite: bool = False) -> 
         spec.save(str(scratch))
         stored.vocabularies.write(scratch)
         notes = "".join(f"- {line}\n" for line in left_behind(stored))
-        (scratch / _RECORD).write_text(f"nmtx does this to text, and CTranslate2 does not:\n{notes}", "utf-8")
-        stale = [name for name in _EXPORT.files if not (scratch / name).exists()]
+        (scratch / CTRANSLATE2.marker).write_text(
+            f"nmtx does this to text, and CTranslate2 does not:\n{notes}", "utf-8"
+        )
+        stale = [name for name in CTRANSLATE2.files if not (scratch / name).exists()]
         install(scratch, folder)
         for name in stale:
             (folder / name).unlink(missing_ok=True)

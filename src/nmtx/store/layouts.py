@@ -18,3 +18,9 @@ RUN = Layout("a model", (RECORD, *RUN_FILES, *MODEL.files), RECORD, frozenset({"
 # A published model, in the layout of transformers.
 _MARIAN_FILES = ("config.json", "tokenizer_config.json", "vocab.json", "target_vocab.json", "pytorch_model.bin")
 MARIAN = Layout("a model", (*_MARIAN_FILES, WEIGHTS, *SUBWORD_FILES), SUBWORD_FILES[0])
+
+_EXPORT_RECORD = "exported-by-nmtx.txt"
+_VOCABULARIES = ("source_vocabulary.json", "target_vocabulary.json", "shared_vocabulary.json")
+CTRANSLATE2 = Layout(
+    "an exported model", (_EXPORT_RECORD, "model.bin", "config.json", *_VOCABULARIES, *SUBWORD_FILES), _EXPORT_RECORD
+)

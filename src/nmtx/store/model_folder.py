@@ -12,7 +12,7 @@ from nmtx.families import Family, FamilyByName, from_format_1
 from nmtx.model.config import ModelConfig
 from nmtx.store.layouts import CONFIG, WEIGHTS
 from nmtx.system.files import write_atomically
-from nmtx.system.folders import current, install, scratch_folder
+from nmtx.system.folders import install, installed_path, scratch_folder
 from nmtx.system.settings import Strict, read_versioned
 from nmtx.system.tensors import Arrays, read_notes, read_tensors, write_tensors
 from nmtx.text.normalize import Languages
@@ -84,7 +84,7 @@ class StoredModel:
                 f"the model {folder} {problem}.",
                 "name a folder from `nmtx train`, `starter`, or a hub model such as Helsinki-NLP/opus-mt-de-en.",
             )
-        config, weights = current(folder, CONFIG), current(folder, WEIGHTS)
+        config, weights = installed_path(folder, CONFIG), installed_path(folder, WEIGHTS)
         for path in (config, weights):
             if not path.is_file():
                 raise NmtxError(
@@ -105,7 +105,7 @@ class StoredModel:
 
 
 def save_model(folder: Path, description: Description, vocabularies: Vocabularies, arrays: Arrays) -> None:
-    """A model that is already in the folder stays whole until the new one is. The caller has claimed the folder."""
+    """A model that is already in the folder stays whole until the new one is. The caller has locked the folder."""
     with scratch_folder(folder) as staged:
         write_tensors(staged / WEIGHTS, arrays, **_trained_with(description, vocabularies))
         write_atomically(staged / CONFIG, description.to_yaml())

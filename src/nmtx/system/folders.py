@@ -40,7 +40,7 @@ def check_replaceable(folder: Path, overwrite: bool, *layouts: Layout) -> None:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
+def locked_folder(folder: Path) -> Iterator[None]:
     """Create the folder and keep other nmtx commands out. If it is new and stays empty, remove it."""
     from filelock import FileLock, Timeout  # Only now: it is slow to import, and reading a model needs no lock.
 
@@ -80,12 +80,12 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def install(staged: Path, folder: Path) -> None:
-    """Replace files of `folder` with those of `staged`. To a reader that uses `current`, all change at once."""
+    """Replace files of `folder` with those of `staged`. To a reader that uses `installed_path`, all change at once."""
     staged.rename(folder / _INCOMING)
     _move_incoming(folder)
 
 
-def current(folder: Path, name: str) -> Path:
+def installed_path(folder: Path, name: str) -> Path:
     """Where a file is, even if a kill stopped `install` half way."""
     return incoming if (incoming := folder / _INCOMING / name).exists() else folder / name
 

@@ -18,6 +18,8 @@ _PUNCTUATION = "，；：？！（）"
 _USUAL_PUNCTUATION = list(zip(_PUNCTUATION, ",;:?!()", strict=True))
 # Full-width and half-width forms, the colon of a time, and the radicals that PDF files give for characters.
 _OTHER_FORMS = re.compile(f"(?:(?![{_PUNCTUATION}])[\u2e80-\u2fd5\uff01-\uffe6]|(?<=\\d)：(?=\\d\\d))+")
+# As in （010）65529988 and 2×（a+b）.
+_BRACKETS_IN_A_RUN = re.compile("（([ -~×÷]{1,30})）(?= ?[-0-9×÷*/+=^])|(?<=[×÷*/+=])（([ -~×÷]{1,30})）")
 _RADICALS = str.maketrans(
     "⺠⻄⻅⻆⻉⻋⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻬⻮⻰⻳", "民西见角贝车长门青韦页风飞食马骨鬼鱼鸟卤麦黄齐齿龙龟"
 )
@@ -80,7 +82,8 @@ class Normalizer:
     def _usual_forms(self, text: str) -> str:
         if not self._side.fold_width:
             return text
-        return _OTHER_FORMS.sub(lambda match: in_form("NFKC", match[0]).translate(_RADICALS), text)
+        text = _OTHER_FORMS.sub(lambda match: in_form("NFKC", match[0]).translate(_RADICALS), text)
+        return _BRACKETS_IN_A_RUN.sub(r"(\1\2)", text) if "（" in text else text
 
 
 class LightNormalizer(Normalizer):

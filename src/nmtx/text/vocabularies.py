@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 from nmtx.errors import NmtxError
 from nmtx.system.files import write_atomically
-from nmtx.system.folders import current
+from nmtx.system.folders import installed_path
 from nmtx.text.subwords import Subwords
 
 SUBWORD_FILES = ("source.spm", "target.spm")
@@ -48,7 +48,7 @@ class Vocabularies:
         sides = []
         for name, size in zip(SUBWORD_FILES, sizes, strict=True):
             try:
-                sides.append(cls.subwords(current(folder, name).read_bytes()))
+                sides.append(cls.subwords(installed_path(folder, name).read_bytes()))
             except (RuntimeError, ValueError, FileNotFoundError):
                 raise NmtxError(f"{folder / name} is missing or damaged.", fix) from None
             if len(sides[-1]) != size:

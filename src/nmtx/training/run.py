@@ -4,7 +4,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from nmtx.system.folders import claimed, scratch_folder
+from nmtx.system.folders import locked_folder, scratch_folder
 from nmtx.system.gpu import Device
 from nmtx.system.memory import keep_freed_memory
 from nmtx.training.reporting.reporter import Reporter, Silence
@@ -29,7 +29,7 @@ def train(
     folder, startup, ready = RunFolder(output), None, None
     with ExitStack() as stack:
         if leads:
-            stack.enter_context(claimed(output))
+            stack.enter_context(locked_folder(output))
         with ExitStack() as scratch:
             if leads:
                 startup = Startup(settings, folder, overwrite, scratch.enter_context(scratch_folder(output)))

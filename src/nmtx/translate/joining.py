@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from nmtx.protect.numbers.spans import without_added_scale
 from nmtx.protect.protection import Protection
-from nmtx.protect.spans import Marked, Span, only_given
+from nmtx.protect.spans import Marked, Span, flattened
 from nmtx.text.languages import counts_in_myriads, is_cjk
 from nmtx.text.normalize import Languages, Normalizer
 from nmtx.text.subwords import WORD_START, Subwords
@@ -26,7 +26,7 @@ class Joiner:
     def __init__(self, languages: Languages, normalize: Normalizer, subwords: Subwords, protection: Protection) -> None:
         self._normalize, self._subwords, self._protection = normalize, subwords, protection
         self._language, self._is_cjk = languages.target.language, is_cjk(languages.target.language)
-        # Then a span holds all of its value, and the 万 that follows it begins a word.
+        # The span of such a source's number includes its scale, so any scale word that the model adds is wrong.
         self._reads_all_scales = counts_in_myriads(languages.source.language)
 
     def join(self, segments: Sequence[Segment], translations: Sequence[str]) -> Marked:
@@ -41,7 +41,7 @@ class Joiner:
                 items += [item for segment in group for item in segment.copy]
             else:
                 items += spaced(self._sentences(group, remaining), self._language)
-        return tuple(_LINE_BREAK.sub(" ", item) if isinstance(item, str) else item for item in only_given(items))
+        return tuple(map(_on_one_line, flattened(items)))
 
     def _sentences(self, segments: Iterable[Segment], texts: Iterator[str]) -> Iterator[str | Span]:
         mid_sentence = False
@@ -50,13 +50,21 @@ class Joiner:
             body = self._restore(segment, text) if text else self._untranslated(segment)
             if text and mid_sentence and isinstance(body[0], str):
                 body[0] = self._lower_first(body[0])
-            if (mid_sentence := segment.joint is not None) and text and isinstance(last := body[-1], str):
+            if (mid_sentence := segment.clause_mark is not None) and text and isinstance(last := body[-1], str):
                 body[-1] = last.rstrip(".。,， ") or (last if len(body) == 1 else "")
             opening, closing = self._punctuate(segment.opening), self._punctuate(segment.closing)
             if self._is_cjk:
                 opening, closing = opening.replace('"', "“"), closing.replace('"', "”")
-            joint = "" if text.endswith(tuple("?!？！")) else self._punctuate(segment.joint or "")
-            yield from [*segment.before, "" if self._is_cjk else " ", opening, *body, closing, *segment.after, joint]
+            clause_mark = "" if text.endswith(tuple("?!？！")) else self._punctuate(segment.clause_mark or "")
+            yield from [
+                *segment.before,
+                "" if self._is_cjk else " ",
+                opening,
+                *body,
+                closing,
+                *segment.after,
+                clause_mark,
+            ]
 
     def _restore(self, segment: Segment, text: str) -> list[str | Span]:
         """The model says where the tags go, but they fill those places in the source's order, so that they nest."""
@@ -88,3 +96,9 @@ class Joiner:
     @cached_property
     def _pieces(self) -> set[str]:
         return set(self._subwords.pieces)
+
+
+def _on_one_line(item: str | Span) -> str | Span:
+    if isinstance(item, str):
+        return _LINE_BREAK.sub(" ", item)
+    return item if item.from_format else item._replace(target=_LINE_BREAK.sub(" ", item.target))

@@ -13,12 +13,13 @@ from nmtx.decode.phrase_constraints import PhraseConstraints
 from nmtx.decode.search import Search
 from nmtx.errors import NmtxError
 from nmtx.protect.glossary import Glossary
-from nmtx.protect.spans import Marked
+from nmtx.protect.spans import Marked, as_string
 from nmtx.store.model_folder import Description
 from nmtx.text.normalize import Language, Languages
 from nmtx.text.vocabularies import Vocabularies
 from nmtx.translate.joining import Joiner
 from nmtx.translate.segments import Segment, Segmenter
+from nmtx.translate.verification import Verifier
 
 _TOKENS_WORTH_A_THREAD = 64
 
@@ -44,6 +45,7 @@ class Direction(NamedTuple):
 
     languages: Languages
     segmenter: Segmenter
+    verifier: Verifier
     joiner: Joiner
 
 
@@ -92,14 +94,16 @@ class Pipeline:
         """Fill in each part's choices. A part whose translation loses something is replaced, and decoded again."""
         self._search([part for line in lines for part in line.parts], engine, search, n_best)
         retries: list[Part] = []
-        for (_, segmenter, _), parts in lines:
+        for (_, _, verifier, _), parts in lines:
             for place in reversed(range(len(parts))):
                 part = parts[place]
-                if part.choices and not segmenter.keeps(part.segment, best := part.choices[0].text):
-                    parts[place : place + 1] = replacements = list(map(Part, segmenter.stricter(part.segment, best)))
+                if part.choices and not verifier.keeps(part.segment, best := part.choices[0].text):
+                    parts[place : place + 1] = replacements = list(
+                        map(Part, verifier.segments_to_retry(part.segment, best))
+                    )
                     retries += replacements
                 elif n_best > 1:
-                    part.choices = [each for each in part.choices if segmenter.keeps(part.segment, each.text)]
+                    part.choices = [each for each in part.choices if verifier.keeps(part.segment, each.text)]
         if retries:
             self._search(retries, engine, search, n_best)
         return lines
@@ -109,23 +113,25 @@ class Pipeline:
         segments, choices = [part.segment for part in line.parts], [part.choices for part in line.parts if part.choices]
         best, join = [each[0].text for each in choices], line.direction.joiner.join
         total, count = sum(each[0].score for each in choices), max(1, len(choices))
-        scores = {join(segments, best): total / count}
+        found = [Scored(join(segments, best), total / count)]
         if n_best > 1:
             swaps = [
                 (each[0].score - other.score, n, other.text) for n, each in enumerate(choices) for other in each[1:]
             ]
             heapq.heapify(swaps)
-            while swaps and len(scores) < n_best:  # Different pieces can spell the same text.
+            while swaps and len(found) < n_best:  # Different pieces can spell the same text.
                 loss, place, text = heapq.heappop(swaps)
-                scores.setdefault(join(segments, [*best[:place], text, *best[place + 1 :]]), (total - loss) / count)
-        return [Scored(text, score) for text, score in scores.items()]
+                other = join(segments, [*best[:place], text, *best[place + 1 :]])
+                if as_string(other) not in (as_string(each.text) for each in found):
+                    found.append(Scored(other, (total - loss) / count))
+        return found
 
     def constraints(self, segment: Segment) -> Constraints:
         longest = int(len(segment.ids) * max(1.5, 2 * self._description.length_ratio)) + 10
         if segment.phrases:
             return PhraseConstraints(segment.ids, longest, segment.phrases, self._vocabularies.target)
         forbidden = self._digit_tokens if segment.forbids_digits else frozenset()
-        return Constraints(segment.ids, longest, self._description.family.reads_any_text, forbidden)
+        return Constraints(segment.ids, longest, self._description.family.may_repeat_words, forbidden)
 
     @cached_property
     def _digit_tokens(self) -> frozenset[int]:
@@ -144,7 +150,7 @@ class Pipeline:
         joiner = Joiner(
             description.languages, description.family.normalizer(target), vocabularies.target, segmenter.protection
         )
-        return Direction(description.languages, segmenter, joiner)
+        return Direction(description.languages, segmenter, Verifier(description, segmenter), joiner)
 
     def _search(self, parts: list[Part], engine: Engine, search: Search, n_best: int) -> None:
         kept = 1 if n_best == 1 else search.beam

@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from nmtx import limits
-from nmtx.protect import arguments
 from nmtx.protect.finder import SpanFinder
 from nmtx.protect.glossary import Glossary
-from nmtx.protect.numbers import check
-from nmtx.protect.numbers import spans as number_spans
 from nmtx.protect.spans import GAP, Marked, Masked, Span
 from nmtx.store.model_folder import Description
 from nmtx.text.languages import LETTER, is_cjk
@@ -23,8 +20,6 @@ from nmtx.translate.sentences import cut_sentence, split_sentences
 _FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
 _CLAUSE_MARKS = ",;:、，；："
 _BULLET = re.compile("[-–—•·*#>]+ ?")
-_DIGITS = re.compile("[0-9]{2}")
-_NUMBER_WORD = re.compile("[0-9十百千万萬亿億廿半刻]|[二两兩三四五六七八九][一二三四五六七八九〇零]")
 _TRAILING = "…~"
 _PAIRS = {"“": "”", '"': '"', "「": "」", "『": "』", "(": ")", "[": "]", "【": "】"}
 
@@ -38,14 +33,14 @@ class Segment:
     after: Sequence[Span] = ()
     opening: str = ""  # Likewise a bullet, an ellipsis, and quotes or brackets around it all.
     closing: str = ""
-    joint: str | None = None  # If its sentence goes on: the clause mark at the cut, or "".
+    clause_mark: str | None = None  # If its sentence goes on: the clause mark at the cut, or "".
     forbids_digits: bool = False
     copy: Marked = ()  # In place of all the above: the frame or a cell with no words, to be written as it is.
 
     @property
     def hidden_spans(self) -> list[Span]:
         """Those that the model does not read as text."""
-        return [span for span in self.masked.spans if not span.is_shown]
+        return [span for span in self.masked.spans if not span.model_reads_text]
 
     @property
     def is_plain(self) -> bool:
@@ -60,63 +55,22 @@ class Segmenter:
     ) -> None:
         family, languages = description.family, description.languages
         self._source, self._target = languages.source.language, languages.target.language
-        self._vocabularies, self._language_tag, self._unwraps = vocabularies, language_tag, not family.reads_any_text
+        self._vocabularies, self._language_tag, self._unwraps = vocabularies, language_tag, not family.reads_framing
         self.protection = family.protection(self._source, self._target, vocabularies)
         # A model starts to leave things out well before the length of its longest training sentences.
         self._longest = min(max(description.long_source * 3 // 2, 32), limits.SENTENCE_PIECES)
-        self._comfortable = min(max(description.long_source * 2 // 3, 14), self._longest)
-        self._checks_digits = self._source == "zh" and not family.reads_any_text
-        copies_names = family.reads_any_text or vocabularies.shared
+        self._preferred_length = min(max(description.long_source * 2 // 3, 14), self._longest)
+        copies_names = family.copies_names or vocabularies.shared
         normalize, is_unknown = family.normalizer(languages.source), None if copies_names else self._is_unknown
         self._finder = SpanFinder(normalize, self._source, self._target, glossary, is_unknown)
 
     def split(self, lines: Sequence[Marked]) -> list[list[Segment]]:
         split = list(map(self._split_line, lines))
-        self._encode([segment for segments in split for segment in segments])
+        self.encode([segment for segments in split for segment in segments])
         for index, segments in enumerate(split):
             if not all(map(self._fits, segments)):
-                split[index] = [part for segment in segments for part in self._cut(segment)]
+                split[index] = [part for segment in segments for part in self.cut_to_fit(segment)]
         return split
-
-    def keeps(self, segment: Segment, translation: str) -> bool:
-        """Whether every span and number arrived, and no two arguments changed roles."""
-        if not segment.masked.spans:
-            return not self._invents_digits(segment, translation)
-        spans, protection = segment.hidden_spans, self.protection
-        if spans and not protection.arrived(spans, segment.phrases, translation):
-            return False
-        can_swap = sum(span.is_argument for span in spans) > 1
-        if can_swap and not arguments.keeps_order(protection.restore(spans, segment.phrases, translation), spans):
-            return False
-        return self._keeps_numbers(segment, translation)
-
-    def stricter(self, segment: Segment, translation: str) -> list[Segment]:
-        """What to translate instead of a segment that its translation did not keep."""
-        keeps_numbers = self._keeps_numbers(segment, translation)
-        again = replace(segment, masked=segment.masked if keeps_numbers else self._with_numbers_hidden(segment.masked))
-        again.forbids_digits = self._invents_digits(segment, translation)
-        texts = arguments.cut_after_each(again.masked)
-        clauses = self._in_parts(again, texts) if len(texts) > 1 else [again]
-        self._encode(clauses, translation)
-        return [part for clause in clauses for part in self._cut(clause, translation)]
-
-    def _keeps_numbers(self, segment: Segment, translation: str) -> bool:
-        """The model may word a small number or a date as it likes, but may not lose it."""
-        shown = [span.number for span in segment.masked.spans if span.is_shown and span.number]
-        return (not shown or check.arrived(shown, translation, self._target)) and not self._invents_digits(
-            segment, translation
-        )
-
-    def _invents_digits(self, segment: Segment, translation: str) -> bool:
-        """A small model writes digits for characters that it does not know. In Chinese, every number can be seen."""
-        if not self._checks_digits or not _DIGITS.search(translation) or _NUMBER_WORD.search(segment.masked.text):
-            return False
-        return check.invents(
-            [span.number for span in segment.masked.spans if span.is_shown and span.number], translation
-        )
-
-    def _with_numbers_hidden(self, masked: Masked) -> Masked:
-        return Masked(masked.text, [number_spans.converted(span, self._target) for span in masked.spans])
 
     def _split_line(self, line: Marked) -> list[Segment]:
         if len(line) == 1 and isinstance(line[0], str) and not has_frame(line[0]):  # Most lines.
@@ -157,7 +111,7 @@ class Segmenter:
         segment.masked, segment.closing = Masked(inner.strip(), spans), text[len(inner) :] + segment.closing
         return segment
 
-    def _encode(self, segments: Sequence[Segment], failed: str | None = None) -> None:
+    def encode(self, segments: Sequence[Segment], failed: str | None = None) -> None:
         worded, texts = [], []
         for segment in segments:
             shown = segment.masked.for_model() if segment.masked.spans else segment.masked
@@ -174,24 +128,30 @@ class Segmenter:
 
     def _fits(self, segment: Segment, is_retry: bool = False) -> bool:
         has_room = not segment.masked.spans or self.protection.has_room(segment.hidden_spans, is_retry)
-        return not segment.ids or (len(segment.ids) <= self._comfortable and has_room)
+        return not segment.ids or (len(segment.ids) <= self._preferred_length and has_room)
 
-    def _cut(self, segment: Segment, failed: str | None = None) -> list[Segment]:
+    def cut_to_fit(self, segment: Segment, failed: str | None = None) -> list[Segment]:
         if self._fits(segment, is_retry=failed is not None):
             return [segment]
-        texts = cut_sentence(segment.masked.text, self._measure, self._comfortable, self._longest)
-        self._encode(parts := self._in_parts(segment, texts), failed)
+        texts = cut_sentence(segment.masked.text, self._measure, self._preferred_length, self._longest)
+        self.encode(parts := self.in_parts(segment, texts), failed)
         return parts
 
-    def _in_parts(self, segment: Segment, texts: Sequence[str]) -> list[Segment]:
-        joints = [text[-1] if text[-1] in _CLAUSE_MARKS else "" for text in texts[:-1]]
-        texts = [text.removesuffix(joint) for text, joint in zip(texts, [*joints, ""], strict=True)]
+    def in_parts(self, segment: Segment, texts: Sequence[str]) -> list[Segment]:
+        clause_marks = [text[-1] if text[-1] in _CLAUSE_MARKS else "" for text in texts[:-1]]
+        texts = [text.removesuffix(clause_mark) for text, clause_mark in zip(texts, [*clause_marks, ""], strict=True)]
         parts = list(_with_spans(texts, segment.masked.spans))
         for part in parts:
             part.forbids_digits = segment.forbids_digits
-        for part, joint in zip(parts, joints, strict=False):
-            part.joint = None if not joint and part.masked.text.endswith(tuple(".!?。！？")) else joint
-        parts[0].opening, parts[-1].closing, parts[-1].joint = segment.opening, segment.closing, segment.joint
+        for part, clause_mark in zip(parts, clause_marks, strict=False):
+            part.clause_mark = (
+                None if not clause_mark and part.masked.text.endswith(tuple(".!?。！？")) else clause_mark
+            )
+        parts[0].opening, parts[-1].closing, parts[-1].clause_mark = (
+            segment.opening,
+            segment.closing,
+            segment.clause_mark,
+        )
         parts[0].before = [*segment.before, *parts[0].before]
         parts[-1].after = [*parts[-1].after, *segment.after]
         return parts

@@ -42,12 +42,12 @@ def split_sentences(text: str, language: str) -> list[str]:
     return [sentence for parts in sentences if (sentence := "".join(parts).strip())]
 
 
-def cut_sentence(text: str, measure: Measure, comfortable: int, longest: int) -> list[str]:
-    """Parts of at most `comfortable` pieces. A clause stays whole up to `longest`."""
+def cut_sentence(text: str, measure: Measure, preferred_length: int, longest: int) -> list[str]:
+    """Parts of at most `preferred_length` pieces. A clause stays whole up to `longest`."""
     parts, size, gaps = [""], 0, 0
     for atom, pieces in _atoms(text, measure, longest, _CUTS):
         size, gaps = size + pieces, gaps + atom.count(GAP)
-        if parts[-1] and (size > comfortable or gaps > _SPANS_IN_A_PART):
+        if parts[-1] and (size > preferred_length or gaps > _SPANS_IN_A_PART):
             parts.append("")
             size, gaps = pieces, atom.count(GAP)
         parts[-1] += atom

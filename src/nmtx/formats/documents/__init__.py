@@ -36,7 +36,7 @@ def extract(path: Path, languages: tuple[str, str], encoding: str = "utf-8") -> 
     return import_module(f"{__name__}.{name}").extract(Source(path, encoding, languages))
 
 
-def check_replaceable(output: Path, source: Path, encoding: str = "utf-8") -> None:
+def refuse_to_lose_work(output: Path, source: Path, encoding: str = "utf-8") -> None:
     """A format whose files hold people's own work defines a function of this name, which refuses to lose it."""
-    if check := getattr(import_module(f"{__name__}.{format_of(output)}"), "check_replaceable", None):
+    if check := getattr(import_module(f"{__name__}.{format_of(output)}"), "refuse_to_lose_work", None):
         check(output, source, encoding)

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import accumulate, groupby, pairwise
 
 from nmtx.errors import NmtxError
-from nmtx.formats.documents.template import Escape, Lines, Slot, Source, Template, each_string, marked
+from nmtx.formats.documents.template import Escape, Lines, Slot, Source, Template, escaped, marked
 from nmtx.protect import tags, verbatim
 from nmtx.protect.spans import as_string
 from nmtx.text.languages import HAN, KANA, is_cjk
@@ -18,6 +18,8 @@ _CJK_WRAP = re.compile(f"(?:{_CJK}|[，、,]){_CJK}")
 _CJK_PAUSE = re.compile(f"(?<={_CJK}{{2}})[ \u3000]++(?={_CJK}{{2}})(?![^<>{{}}]{{0,200}}[>}}])")
 _SPEAKER = re.compile(r"\w{1,8}[:：]")
 _NEXT_SPEAKER = re.compile(r"((?<!\s)\s++[-–—]\s*+)(?![0-9])(?![^<>{}]{0,200}[>}])")
+# More than a name on a row of its own: a word in lower case after another, or one that ends a sentence.
+_SENTENCE = re.compile(r"[^\W\d_],? [^\W\d_A-Z]{2}|[^\W\d_A-Z][.?!…]+\s*$")
 _MOST_ROWS = 4
 _PLACES_TO_WRAP = re.compile(f" (?![-–—])|(?<={_CJK}|[，、。？！])(?={_CJK})")
 
@@ -56,7 +58,9 @@ class CueSyntax:
             return False
         spoken = [self.tag.sub("", row) for row in rows]
         others = [row for row in spoken if not re.search(_CJK, row)]
-        return len(others) < len(spoken) and any(re.search(r"[^\W\d_A-Z]{2}", verbatim.without(row)) for row in others)
+        is_dialogue = len(rows) == 2 and all(row.lstrip().startswith(("-", "–", "—")) for row in spoken)
+        has_sentence = any(_SENTENCE.search(verbatim.without(row)) for row in others)
+        return len(others) < len(spoken) and has_sentence and not is_dialogue
 
     def _turns(self, text: str) -> list[str | Slot]:
         # What opens a line, such as a speaker, a place on the screen or a dash, must stay first.
@@ -69,7 +73,7 @@ class CueSyntax:
     def _slot(self, text: str) -> Slot:
         return Slot(
             marked(text, self.tag, lambda match: tags.tag(match[0])),
-            lambda text: as_string(each_string(text, self.escape)),
+            lambda text: as_string(escaped(text, self.escape)),
         )
 
 

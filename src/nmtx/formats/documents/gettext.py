@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nmtx.errors import NmtxError
 from nmtx.formats.documents.gettext_entries import Entry, read_entries
-from nmtx.formats.documents.messages import UnreadableError, message
+from nmtx.formats.documents.messages import Container, UnreadableError, message
 from nmtx.formats.documents.messages.directives import BY_FLAG, UNFLAGGED
 from nmtx.formats.documents.template import Escape, Lines, Source, Template
 from nmtx.formats.text_files import NotDecodableError, read_text
@@ -24,17 +24,17 @@ def extract(source: Source) -> Template:
     rows, ends = _read(source.path, source.encoding)
     edited: list[str | Template] = list(rows)
     forms = 0
-    escape: Escape = _escape
+    container = Container(_LAYOUT, _unescape, _escape)
     for entry in read_entries(rows, str(source.path)):
         if not entry.fields["msgid"].text:
             header = "".join(slot.text for slot in entry.translations.values())
-            escape = _escape_for(_declared_language(header, source), source.languages[1])
+            container = container._replace(respell=_script_for(_declared_language(header, source), source.languages[1]))
             forms = int(match[1]) if (match := re.search(r"nplurals *= *([0-9]{1,2})", header)) else forms
             for row in (row for slot in entry.translations.values() for row in slot.rows):
                 edited[row] = _CHARSET.sub("charset=UTF-8", rows[row])  # As we write it.
         elif empty := {keyword: slot.rows[0] for keyword, slot in entry.translations.items() if not slot.text}:
             try:
-                filled = {row: _translation(entry, keyword, forms, escape) for keyword, row in empty.items()}
+                filled = {row: _translation(entry, keyword, forms, container) for keyword, row in empty.items()}
             except UnreadableError:
                 row = min(empty.values())
                 edited[row] = Template([rows[row]], left="messages whose format directives nmtx cannot keep")
@@ -45,7 +45,7 @@ def extract(source: Source) -> Template:
     return Template([part for pair in zip(edited, ends, strict=True) for part in pair])
 
 
-def _translation(entry: Entry, keyword: str, forms: int, escape: Escape) -> Template:
+def _translation(entry: Entry, keyword: str, forms: int, container: Container) -> Template:
     flags = [
         match[1] for flag in sorted(entry.flags) if (match := re.fullmatch("(?!no-)(?:possible-)?(.+)-format", flag))
     ]
@@ -53,15 +53,13 @@ def _translation(entry: Entry, keyword: str, forms: int, escape: Escape) -> Temp
         raise UnreadableError
     syntax = BY_FLAG[flags[0]] if flags else UNFLAGGED
     singular, plural = entry.fields["msgid"].text, entry.fields.get("msgid_plural", entry.fields["msgid"]).text
-    # With two forms the first is for one thing only. Otherwise it also serves 21, and needs the plural's directives.
+    # With one form, or three as in Russian, msgstr[0] also covers 21, and needs the plural's directives.
     count = forms or len(entry.translations)
-    has_all = sum(isinstance(item, Span) for item in syntax.parse(singular)) == sum(
+    has_same_directives = sum(isinstance(item, Span) for item in syntax.parse(singular)) == sum(
         isinstance(item, Span) for item in syntax.parse(plural)
     )
-    is_singular = keyword == "msgstr[0]" and (count == 2 or (count > 2 and has_all))
-    return Template(
-        [f'{keyword} "', message(singular if is_singular else plural, syntax, _LAYOUT, _unescape, escape), '"']
-    )
+    is_singular = keyword == "msgstr[0]" and (count == 2 or (count > 2 and has_same_directives))
+    return Template([f'{keyword} "', message(singular if is_singular else plural, syntax, container), '"'])
 
 
 def _mark_fuzzy(entry: Entry, rows: list[str], ends: list[str], edited: list[str | Template]) -> None:
@@ -83,13 +81,12 @@ def _escape(text: str) -> str:
     return re.sub(r'(["\\])', r"\\\1", text)
 
 
-def _escape_for(declared: str, target: str) -> Escape:
+def _script_for(declared: str, target: str) -> Escape:
     """A catalogue for Taiwan or Hong Kong is in Traditional characters, whichever the model writes."""
     region = re.fullmatch("zh.*?(TW|HK|MO|Hant)", declared, re.IGNORECASE)
     if target != "zh" or not region:
-        return _escape
-    convert = chinese.converter("s2hk" if region[1].upper() in ("HK", "MO") else "s2tw")
-    return lambda text: _escape(convert(text))
+        return str
+    return chinese.converter("s2hk" if region[1].upper() in ("HK", "MO") else "s2tw")
 
 
 def _read(path: Path, encoding: str) -> tuple[list[str], list[str]]:
@@ -103,7 +100,7 @@ def _read(path: Path, encoding: str) -> tuple[list[str], list[str]]:
         return Lines.read(path, charset[0].partition("=")[2])[1:]
 
 
-def check_replaceable(output: Path, source: Path, encoding: str) -> None:
+def refuse_to_lose_work(output: Path, source: Path, encoding: str) -> None:
     """A catalogue that was written earlier may have been corrected since."""
     try:
         checked = _checked(output, "utf-8")

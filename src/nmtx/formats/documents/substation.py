@@ -15,7 +15,7 @@ _BREAK = re.compile(r"(\\[Nn])(?![^{}]{0,1000}\})")
 def extract(source: Source) -> Template:
     lines = Lines.read(source.path, source.encoding)
     parts: list[str | Template] = [lines.byte_order_mark]
-    syntax = CueSyntax(_TAG, source.languages)
+    syntax = CueSyntax(_TAG, source.languages, _escape)
     section, fields, has_events = "", 10, False
     for number, (row, end) in enumerate(zip(lines.rows, lines.ends, strict=True), start=1):
         kind, _, rest = row.strip().lower().partition(":")
@@ -28,6 +28,11 @@ def extract(source: Source) -> Template:
     if not has_events and any(map(str.strip, lines.rows)):
         raise not_subtitles(source, "no [Events] section")
     return Template(parts)
+
+
+def _escape(text: str) -> str:
+    """Text in braces would be hidden, and the format has no way to write them."""
+    return re.sub(r"\{([^{}]*)\}", r"｛\1｝", text)
 
 
 def _dialogue(row: str, fields: int, syntax: CueSyntax, place: str) -> Template:

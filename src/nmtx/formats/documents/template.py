@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,12 +82,21 @@ def marked(text: str, markup: re.Pattern[str], item_of: Callable[[re.Match[str]]
         if isinstance(item := item_of(match), str):
             literal.append(item)
         else:
-            items += ["".join(literal), item._replace(given=True)]
+            items += ["".join(literal), item._replace(from_format=True)]
             literal = []
         place = match.end()
     return tuple(filter(None, [*items, "".join([*literal, text[place:]])]))
 
 
 def each_string(text: Marked, change: Escape) -> Marked:
-    """A format's own spans stay as they were."""
+    """Changes the prose, and no span."""
     return tuple(change(item) if isinstance(item, str) else item for item in text)
+
+
+def escaped(text: Marked, escape: Escape) -> Marked:
+    """Changes all but the format's own markup. An address, too, must be written as the format writes text."""
+    parts: list[str | Span] = []
+    for is_markup, group in groupby(text, key=lambda item: isinstance(item, Span) and item.from_format):
+        run = list(group)
+        parts += run if is_markup else [escape(as_string(run))]
+    return tuple(parts)

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cache
 
-from nmtx.protect.numbers import cldr, reader
+from nmtx.protect.numbers import cldr, numerals, reader
 from nmtx.protect.numbers.expression import Expression, Role
 from nmtx.text.languages import UNDETERMINED, counts_in_myriads
 
 _NUMBER = re.compile(rf"(?P<sign>(?<![\w%)])[-−–])?[$€£¥]?(?P<number>{reader.NUMBER})")
 _HAS_A_UNIT = re.compile(r"[0-9] ?[^\s\d.,;:!?]|[$€£¥] ?[0-9]|分之")
+_DIGITS = re.compile("[0-9]+")
+_CHINESE_WORDS = {"半": [30], "刻": [15, 45], "午": [12], "全天": [24], "新冠": [19], "俩": [2], "双": [2]}
 _LARGEST_NAMED = 10**6
 # CLDR names numbers, but not these.
 _ENGLISH_WORDS = {
@@ -50,10 +52,16 @@ def arrived(expected: Sequence[Expression], translation: str, language: str) -> 
     return True
 
 
-def invents(expected: Sequence[Expression], translation: str) -> bool:
-    """Whether it has digits that stand for none of the expected values. Small ones often render a word."""
-    known = {abs(value) for expression in expected for value in expression.values}
-    return any(number > 12 and number not in known for number in map(Decimal, re.findall("[0-9]+", translation)))
+def invents(expected: Sequence[Expression], chinese: str, translation: str) -> bool:
+    """Whether it has digits that stand neither for an expected value nor for numerals in the rest of the source."""
+    if not (written := _DIGITS.findall(translation)) or re.search("[0-9百千万萬亿億兆]", chinese):
+        return False
+    known = {Decimal(0)} | {abs(value) + hours for each in expected for value in each.values for hours in (0, -12, 12)}
+    for run in re.findall(f"[{numerals.CHARACTERS}]+", chinese):
+        parts = {run[start:end] for start in range(len(run)) for end in range(start + 1, min(start + 4, len(run) + 1))}
+        known |= {amount.value for part in parts if (amount := numerals.parse(part, "zh"))}
+    known |= {Decimal(value) for word, values in _CHINESE_WORDS.items() if word in chinese for value in values}
+    return not known.issuperset(map(Decimal, written))
 
 
 def _time_arrived(hours: Decimal, minutes: Decimal, found: "_Inventory") -> bool:
@@ -72,7 +80,7 @@ class _Inventory:
         self._named: set[Decimal] = set()  # Those whose words have been counted.
         rest = " ".join(text.split())
         if re.search(r"[0-9] \w|\w\.? [0-9]|[^\0-\u2fff]", rest):
-            for start, end, expression in reversed(reader.read_worded(rest, language, every=True)):
+            for start, end, expression in reversed(reader.read_worded(rest, language, include_optional=True)):
                 self._add(expression)
                 rest = f"{rest[:start]}|{rest[end:]}"
         self._rest = re.sub(reader.NUMERIC_DATE, self._add_date, rest)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from nmtx.protect.numbers import numerals
@@ -17,6 +18,7 @@ _DIGIT = f"[{''.join(DIGITS)}]"
 _N = f"[0-9{numerals.CHARACTERS}][0-9{numerals.CHARACTERS}点점个,，. ]*?"  # An amount, if `numerals.parse` agrees.
 _SMALL = "(?:[0-9]{1,2}|[零〇一二两三四五六七八九十廿卅]{1,3})"
 _LINK = " ?[-~〜–—到至] ?"
+_ROUGH = re.compile(f"((?:{_DIGIT}?[十百千万])*)([一二两三四五六七八])([二两三四五六七八九])([十百千]?[万亿]?)")
 _PREFIXES = {"百": "h", "千": "k", "兆": "M"}
 _BASE_UNITS = {
     "克": "g",
@@ -31,7 +33,7 @@ _BASE_UNITS = {
 }
 _BASE_UNITS |= {"伏": "V", "伏特": "V", "卡": "cal", "字节": "B"}
 # The characters of all the forms below.
-_LINKING = "点점个负下多余几数分之打折成割引半年月日号时刻년월일到至"
+_LINKING = "点점个负下多余几来数又块元毛角分之打折成割引半年月日号时刻년월일到至"
 CHARACTERS = f"0-9{numerals.CHARACTERS}{_LINKING}{''.join(_BASE_UNITS)},，. ~〜–—$€£¥₩%/−-"
 
 
@@ -59,26 +61,40 @@ def read_whole(text: str, language: str) -> Reading | None:
 
 
 def _amount(match: re.Match[str], language: str) -> Reading | None:
-    sign, currency, text, over, scale, unit = match.group("sign", "currency", "amount", "over", "scale", "unit")
+    sign, currency, text, rough, scale, unit = match.group("sign", "currency", "amount", "rough", "scale", "unit")
     if not (amount := numerals.parse(text + (scale or ""), language)):
         return None
-    if over and (
-        amount.is_abbreviated or not (text[-1] in UNITS or text[-1] in "0拾佰仟") or (text.isascii() and not scale)
-    ):
-        return None  # Only a round number takes 多. After bare digits, it is the model's to word.
-    if (text + (scale or ""))[-1] == "兆" and language != "ja":
-        return None  # A million million in Taiwan, but a million on the mainland, and there most often megabytes.
+    is_round = text[-1] in UNITS or text[-1] in "0拾佰仟" or "个" in match[0]
+    if rough and (amount.is_abbreviated or not is_round or (not scale and (text.isascii() or rough == "来"))):
+        return None  # With no scale after it, 多 after digits is the model's to word, and so is 来.
     is_small = amount.value < 100 and not amount.value % 1 and not sign and not currency and not unit
-    if is_small and over:
+    if is_small and rough:
         return Reading(None)  # 二十多岁 is "in one's twenties".
     expression = Expression(
         (-amount.value if sign else amount.value,),
-        f"{currency or ''}{{}}{unit or ''}",
-        Role.OVER if over else Role.AMOUNT,
+        f"{'~' * (rough == '来')}{currency or ''}{{}}{unit or ''}",
+        Role.OVER if rough and rough != "来" else Role.AMOUNT,
         scaled=True,
         is_worded_by_model=is_small and not any(each in numerals.FORMAL for each in text),
     )
     return Reading(expression, amount.oddity + bool(sign), amount.is_abbreviated)
+
+
+def _with_unit_as_point(match: re.Match[str], language: str) -> Reading | None:
+    """一米六五 is 1.65 m, and 三块五 is 3.50."""
+    whole, fraction = numerals.parse(match["whole"], language), re.sub("[毛角分]", "", match["fraction"])
+    if not whole or whole.value % 1 or whole.is_abbreviated or (match["unit"] == "米" and whole.value > 9):
+        return None
+    digits = fraction if fraction.isascii() else numerals.digit_by_digit(fraction)
+    pattern, digits = ("{} m", digits) if match["unit"] == "米" else ("{}", digits.ljust(2, "0"))
+    expression = Expression((Decimal(f"{whole.value:f}.{digits}"),), pattern)
+    return Reading(expression, whole.oddity + 2, is_abbreviated=match[0][-1] not in "毛角分")
+
+
+def _below_zero(match: re.Match[str], language: str) -> Reading | None:
+    """零下3到5度 is below zero at both ends."""
+    ends = [amount for text in match.groups() if (amount := numerals.parse(text, language))]
+    return Reading(Expression(tuple(-end.value for end in ends), "{} ~ {}"), 3) if len(ends) == 2 else None
 
 
 def _with_si_unit(match: re.Match[str], language: str) -> Reading | None:
@@ -108,7 +124,7 @@ def _range(match: re.Match[str], language: str) -> Reading | None:
     if not first or not last or not re.search("[百千万亿兆佰仟백천만억조]", match[0]):
         return None
     start = _with_shared_scale(first, match["last"], last)
-    if start >= last.value or (match["last"][-1] == "兆" and language != "ja"):
+    if start >= last.value:
         return None
     currency = match["currency"] or ""
     is_symbol = not re.search("[到至]", match[0])
@@ -129,20 +145,29 @@ def _with_shared_scale(first: Amount, last_text: str, last: Amount) -> Decimal:
 
 
 def _rough_range(match: re.Match[str], language: str) -> Reading | None:
-    """两三千 is 2,000 to 3,000."""
-    head, low, high, tail = match.groups()
-    first, last = (numerals.parse(head + digit + tail, language) for digit in (low, high))
-    if not first or not last or DIGITS[high] - DIGITS[low] not in (1, 2):
+    if len(values := _values(match[0], language)) != 2:
         return None
-    return Reading(Expression((first.value, last.value), "{}-{}", scaled=True) if last.value >= 100 else None, 2)
+    return Reading(Expression(tuple(values), "{}-{}", scaled=True) if values[1] >= 100 else None, 2)
+
+
+def _values(text: str, language: str) -> list[Decimal]:
+    """Of an amount, or the two ends of a rough one: 两三千 is 2,000 to 3,000. Empty if it is neither."""
+    texts = [text]
+    if (rough := _ROUGH.fullmatch(text)) and DIGITS[rough[3]] - DIGITS[rough[2]] in (1, 2):
+        texts = [rough[1] + digit + rough[4] for digit in rough.group(2, 3)]
+    values = [amount.value for each in texts if (amount := numerals.parse(each, language))]
+    return values if len(values) == len(texts) else []
 
 
 def _ratio(match: re.Match[str], language: str) -> Reading | None:
     top, bottom = (numerals.parse(text, language) for text in (match["top"], _with_one(match["bottom"])))
     if not top or not bottom or not bottom.value or match[0].isascii():
         return None
-    value = -top.value if match["sign"] else top.value
-    return Reading(Expression((value, bottom.value), "{}/{}"), top.oddity + bottom.oddity)
+    values = [top.value, bottom.value]
+    if whole := match.groupdict().get("whole"):  # 三又二分之一
+        values[:0] = _values(whole, language)[:1] or [Decimal(0)]
+    values[0] *= -1 if match["sign"] else 1
+    return Reading(Expression(tuple(values), "{} " * bool(whole) + "{}/{}"), top.oddity + bottom.oddity)
 
 
 def _with_one(text: str) -> str:
@@ -151,16 +176,14 @@ def _with_one(text: str) -> str:
 
 
 def _percentage(match: re.Match[str], language: str) -> Reading | None:
-    texts = [_with_one(text) for text in match.group("first", "last") if text]
-    amounts = [amount for text in texts if (amount := numerals.parse(text, language))]
-    if len(amounts) < len(texts) or (len(amounts) == 2 and (match["sign"] or amounts[0].value >= amounts[1].value)):
+    ends = [_values(_with_one(text), language) for text in match.group("first", "last") if text]
+    shares = [value for end in ends for value in end]
+    if not all(ends) or len(shares) > 2 or shares != sorted(set(shares)) or (match["sign"] and len(shares) > 1):
         return None
     factor = Decimal(-100 if match["sign"] else 100) / UNITS[match["per"]]
-    values, role = tuple(amount.value * factor for amount in amounts), Role.OVER if match["over"] else Role.AMOUNT
-    oddity = sum(amount.oddity for amount in amounts) - 2
-    return Reading(
-        Expression(values, "-".join(["{}%"] * len(values)), role, scaled=True), oddity, takes_a_measure_word=False
-    )
+    pattern, role = "-".join(["{}%"] * len(shares)), Role.OVER if match["over"] else Role.AMOUNT
+    expression = Expression(tuple(share * factor for share in shares), pattern, role, scaled=True)
+    return Reading(expression, -2, takes_a_measure_word=False)
 
 
 def _tenths(match: re.Match[str], language: str) -> Reading | None:
@@ -179,6 +202,8 @@ def _tenths(match: re.Match[str], language: str) -> Reading | None:
 def _discount(match: re.Match[str], language: str) -> Reading | None:
     """打八折 says that 80% is paid. 八五折, 85折 and 8.5折 all say 85%."""
     paid = [re.sub("[.点]", "", text) for text in match.group("first", "last") if text]
+    if len(paid) == 1 and len(rough := _values(match["last"], language)) == 2 and rough[1] - rough[0] == 1:
+        paid = list(map(str, rough))  # 两三折. If 七八折 means 78%, that is within this range too.
     shares = [Decimal("0." + (text if text.isascii() else numerals.digit_by_digit(text))) for text in paid]
     if not all(shares) or language == "ja" or "10" in paid:
         return None
@@ -188,10 +213,15 @@ def _discount(match: re.Match[str], language: str) -> Reading | None:
 
 
 def _digits(match: re.Match[str], language: str) -> Reading | None:
-    """A year or a code, read out digit by digit. Two digits may be that or a rough number, as in 九八年 and 七八个."""
-    if len(match[0]) == 2:
-        return Reading(None, 4)
+    """A year or a code, read out digit by digit; but not 七八个, a list (一三五) or an idiom (七七八八)."""
     digits = numerals.digit_by_digit(match[0])
+    steps = {int(after) - int(before) for before, after in pairwise(digits)}
+    if (
+        (len(steps) == 1 and steps != {0} and "0" not in digits)
+        or len(digits) == 2
+        or re.fullmatch(r"(.)\1(?!\1)([^0])\2", digits)
+    ):
+        return Reading(None, 4 if len(digits) == 2 else 1)
     zeros = "0" * (len(digits) - len(digits.lstrip("0") or "0"))
     return Reading(Expression((Decimal(digits),), zeros + "{}", grouped=False), 1)
 
@@ -225,12 +255,16 @@ _CURRENCY = "(?P<currency>[$€£¥₩])?"
 _PAID = f"[0-9](?:\\.?[0-9])?|{_DIGIT}(?:点?{_DIGIT})?"
 _TENTHS = f"[0-9](?:\\.[0-9])?|10|十|{_DIGIT}"
 _READERS: dict[str, Callable[[re.Match[str], str], Reading | None]] = {
-    f"{_SIGN}{_CURRENCY}(?P<amount>{_N})(?:个?(?P<over>[多余几])(?P<scale>[万亿]+)?)?(?P<unit>%| ?[$€£¥₩])?": _amount,
+    f"{_SIGN}{_CURRENCY}(?P<amount>{_N})(?:个?(?P<rough>[多余几来])(?:个?(?P<scale>[万亿]+))?)?"
+    "(?P<unit>%| ?[$€£¥₩])?": _amount,
+    f"(?P<whole>{_N})(?P<unit>[米块元])"
+    f"(?P<fraction>[0-9]{{1,2}}|{_DIGIT}(?:[毛角]?{_DIGIT}分?|[毛角])?)": _with_unit_as_point,
+    f"零下({_N}){_LINK}({_N})": _below_zero,
     f"(?P<amount>.+?) ?(?P<prefix>[百千兆])(?P<base>{'|'.join(_BASE_UNITS)})": _with_si_unit,
     f"{_CURRENCY}(?P<first>{_N}){_LINK}[$€£¥₩]?(?P<last>{_N})": _range,
-    f"((?:{_DIGIT}?[十百千万])*)([一二两三四五六七八])([二两三四五六七八九])([十百千]?[万亿]?)": _rough_range,
+    _ROUGH.pattern: _rough_range,
     f"{_SIGN}(?P<top>{_N})/(?P<bottom>{_N})": _ratio,
-    f"{_SIGN}(?P<bottom>{_N})分之(?P<top>{_N})": _ratio,
+    f"{_SIGN}(?:(?P<whole>{_N})又)?(?P<bottom>{_N})分之(?P<top>{_N})": _ratio,
     f"{_SIGN}(?P<per>[百千万])分之(?P<first>{_N})"
     f"(?:{_LINK}(?:(?P=per)分之)?(?P<last>{_N}))?(?P<over>[多几])?": _percentage,
     f"(?:(?P<first>{_TENTHS})(?:{_LINK}|(?<![0-9])))?(?P<last>{_TENTHS}) ?"

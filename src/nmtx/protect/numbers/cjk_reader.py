@@ -16,12 +16,15 @@ from nmtx.text import chinese
 
 _STRETCH = re.compile(f"[{cjk_forms.CHARACTERS}]+")
 MEASURE_WORD = re.compile(
-    " ?(?:小时|星期|世纪|[美欧日韩港]元|英镑|[港台]币|人民币|卢[布比]|公[里斤分尺顷]|[厘毫]米|毫[升克]|英[里尺寸亩]"
+    " ?(?:小时|星期|学期|季度|平米|[晚夜餐顿]|世纪|[美欧日韩港]元|英镑|[港台]币|人民币|卢[布比]"
+    "|公[里斤分尺顷]|[厘毫]米|毫[升克]|英[里尺寸亩]"
     "|[平立]方|摄氏|[个只本人名位口户家岁年月天日周次遍回趟倍元圆块角毛分秒度米里斤克吨磅升亩件条张把台辆架艘匹头棵朵]"
     "|[颗粒枚支根双对套份页字篇章节首部集期届级层楼号间座栋所种类项门场局票股笔杯瓶碗盒箱包袋片封幅句步代例宗桶群批]"
     "|[円歳冊軒]|원|명|개|년|달러|번|권|대|장|살|마리|킬로|미터|톤)"
 )
-_INSIDE_A_NUMBER = re.compile(r"(?<=[0-9])[.,:/]?[0-9]|(?<=[0-9][.,:/~–-])[0-9]")
+_INSIDE_A_NUMBER = re.compile(r"(?<=[0-9])[.,:/]?[0-9]|(?<=[0-9][.,:/~–eE-])[0-9]")
+_MONEY = re.compile(" ?(?:[美欧日韩港]?元|[台港]币|円|원|달러)")
+_ALREADY_OVER = ("超过", "多于", "逾")
 _SIGN_AFTER_A_VALUE = re.compile(f"(?<=[0-9A-Za-z%){numerals.CHARACTERS}])[-−负]")
 _CONTEXT, _LONGEST_WORD, _LONGEST_STRETCH, _LONGEST_EXPRESSION = 4, 6, 120, 48  # In characters.
 
@@ -41,8 +44,8 @@ class _Found(NamedTuple):
 Path = tuple[_Found, ...]
 
 
-def read(text: str, language: str, every: bool = False) -> Iterator[Located]:
-    """The expressions that hold more than digits. Without `every`, not those that a translation may fairly drop."""
+def read(text: str, language: str, include_optional: bool = False) -> Iterator[Located]:
+    """The expressions that hold more than digits. Optional ones are those that a translation may fairly drop."""
     simplified = chinese.simplified_in_place(text)
     for stretch in _STRETCH.finditer(simplified):
         if stretch[0].isascii() or not _has_a_numeral(stretch[0]):
@@ -53,7 +56,7 @@ def read(text: str, language: str, every: bool = False) -> Iterator[Located]:
         offset = max(0, stretch.start() - _CONTEXT)
         window = simplified[offset : stretch.end() + _CONTEXT]
         for start, end, expression in _read_window(
-            window, stretch.start() - offset, stretch.end() - offset, language, every
+            window, stretch.start() - offset, stretch.end() - offset, language, include_optional
         ):
             yield offset + start, offset + end, expression
 
@@ -63,10 +66,9 @@ def _has_a_numeral(text: str) -> bool:
 
 
 @lru_cache(4096)
-def _read_window(text: str, first: int, last: int, language: str, every: bool) -> list[Located]:
+def _read_window(text: str, first: int, last: int, language: str, include_optional: bool) -> list[Located]:
     (cost, best), *others = _likeliest_paths(text, first, last, language)
-    rivals = (path for other, path in others if other - cost < _CLEAR_LEAD)
-    disputed = {each for path in rivals for each in _converted(text, path) ^ _converted(text, best)}
+    disputed = {each for other, path in others if other - cost < _CLEAR_LEAD for each in _differences(text, best, path)}
     found = []
     if disputed:
         start, end = min(each.start for each in disputed), max(each.end for each in disputed)
@@ -77,15 +79,26 @@ def _read_window(text: str, first: int, last: int, language: str, every: bool) -
             start, end = min(each.start for each in touched), max(each.end for each in touched)
             found.append((start, end, Expression((), role=Role.UNREAD)))
     for start, end, (expression, *_) in best:
-        if expression and (every or _must_arrive(text, start, end, expression)):
+        if expression and (include_optional or _must_arrive(text, start, end, expression)):
+            if expression.role is Role.OVER and text.endswith(_ALREADY_OVER, 0, start):
+                expression = expression._replace(role=Role.AMOUNT)
             end -= expression.role is Role.AMOUNT and text[end - 1] == "点"  # It only showed where the number ends.
             found += [] if text[start:end].isascii() else [(start, end, expression)]
     return sorted(found, key=lambda each: each[0])
 
 
-def _converted(text: str, path: Path) -> set[_Found]:
-    exact = (each for each in path if each.reading.expression and not each.reading.expression.is_worded_by_model)
-    return {each for each in exact if not text[each.start : each.end].isascii()}
+def _differences(text: str, one: Path, other: Path) -> set[_Found]:
+    """The expressions that would be converted on one path only, or to another value."""
+    first, second = (
+        {
+            (each.start, expression.values): each
+            for each in path
+            if (expression := each.reading.expression) and not expression.is_worded_by_model
+            if not text[each.start : each.end].isascii()
+        }
+        for path in (one, other)
+    )
+    return {(first | second)[key] for key in first.keys() ^ second.keys()}
 
 
 def _must_arrive(text: str, start: int, end: int, expression: Expression) -> bool:
@@ -116,7 +129,7 @@ def _likeliest_paths(text: str, first: int, last: int, language: str) -> list[tu
         earlier = sorted(paths[start].items(), key=lambda each: each[1])[:4]
         if not earlier:
             continue
-        is_numeral = first <= start < last and text[start] in "0123456789零一二两三四五六七八九十百千万亿"
+        is_numeral = first <= start < last and (text[start].isdigit() or text[start] in numerals.COMMON)
         words = [(start + 1, _STRAY_NUMERAL if is_numeral else costs.get(text[start], _UNKNOWN_CHARACTER))]
         for end in range(start + 2, min(start + _LONGEST_WORD, len(text)) + 1):
             if (word := text[start:end]) in costs and not _INSIDE_A_NUMBER.match(text, start):
@@ -143,6 +156,9 @@ def _expressions_from(text: str, start: int, last: int, language: str) -> Iterat
         written = text[start:end]
         if written[-1] in " ,，." or _INSIDE_A_NUMBER.match(text, end):
             continue
+        # Unless it is money, 100兆 is megabytes, and 3조 is an article of a law.
+        if language != "ja" and re.search("[兆조][ 0-9]*$", written) and not _MONEY.match(text, end):
+            continue
         if (reading := cjk_forms.read_whole(written, language)) and (
             language != "ko" or _is_korean_number(text, start, end)
         ):
@@ -152,7 +168,7 @@ def _expressions_from(text: str, start: int, last: int, language: str) -> Iterat
 def _is_korean_number(text: str, start: int, end: int) -> bool:
     """Every Korean numeral also spells common words, as 이 is "this" and 제3조 is "Article 3"."""
     written, is_counted = text[start:end], bool(MEASURE_WORD.match(text, end))
-    if (written[-1] == "조" and not is_counted) or re.search("[^0-9만억조년월] ", written):
+    if re.search("[^0-9만억조년월] ", written):
         return False
     if written[0].isascii():
         return is_counted or written[-1] not in numerals.DIGITS or "월" in written
@@ -168,7 +184,12 @@ def _cost(text: str, found: _Found, follows_one: bool) -> float:
     digits = sum(bool(numerals.DIGITS.get(each)) for each in written) + len(re.findall("[0-9][0-9,.]*", written))
     cost = _EXPRESSION + _EACH_DIGIT * max(1, digits) + reading.oddity
     is_measured = reading.takes_a_measure_word and MEASURE_WORD.match(text, end)
-    if reading.is_abbreviated and (is_measured or (text[end : end + 1].isascii() and text[end : end + 1].isalpha())):
+    following = text[end : end + 1]
+    # Of the abbreviations, one in 一 can hardly stand before any word: 三百一晚 is 300 a night.
+    is_before_a_word = following.isalpha() and (
+        following.isascii() or (written[-1] == "一" and following not in "的左了吧呢就是和")
+    )
+    if reading.is_abbreviated and (is_measured or is_before_a_word):
         cost += _MEASURED_ABBREVIATION
     elif is_measured:
         cost -= _MEASURE_WORD_BONUS

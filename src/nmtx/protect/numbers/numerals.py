@@ -12,6 +12,7 @@ _SPELLINGS = {"億": "亿", "萬": "万", "仟": "千", "佰": "百", "拾": "�
     zip("조억만천백십", UNITS, strict=True)
 )
 CHARACTERS = "".join([*DIGITS, *UNITS, *_SPELLINGS])
+COMMON = _ORDINARY + "两十百千万亿"
 FORMAL = _FORMAL[1:] + "壱弐参仟佰拾"
 
 _USUAL_SPELLING = str.maketrans(_SPELLINGS)
@@ -82,7 +83,8 @@ def _multiplier(text: str, unit: str, is_chinese: bool, before_a_myriad: bool) -
         # Four exact digits are more often a year or a code, as in 2024万达年会.
         return Amount(amount.value, amount.oddity + 5 * bool(re.fullmatch("[0-9]{3}[1-9]|20[0-9]{2}(?<!00)", text)))
     if amount.value < 10:
-        return amount._replace(oddity=9) if unit == "十" and text.isascii() and not before_a_myriad else amount
+        is_bare = text.isascii() and not before_a_myriad  # 5百 is seldom written for 500, and 5十 never for 50.
+        return amount._replace(oddity={"十": 9, "百": 3}.get(unit, 0)) if is_bare else amount
     # Accounts are kept in 千元 and 百万元, as in 1,234千元.
     oddity = {"千": 6, "百": 2 if before_a_myriad else 10}.get(unit)
     return Amount(amount.value, oddity) if oddity and text.isascii() else None

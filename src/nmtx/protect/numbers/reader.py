@@ -16,7 +16,7 @@ _ARABIC_SIGNS = {"٫": ".", "٬": ",", "٪": "%"}
 # What any expression with more than digits holds, but a lone 一. Most lines have none, and skip the dictionary.
 _MAY_HAVE_NUMERALS = re.compile(
     "[二两兩三四五六七八九十百千万萬亿億兆廿卅壹贰貳叁肆伍柒捌玖拾佰仟壱弐만억조천백십]"
-    "|[0-9一] ?[月点點时時折成割월]|[负負下] ?[0-9一]|分之|[陆陸参參]元|[〇零○][〇零○一点點]"
+    "|[0-9一] ?[月点點时時折成割월]|[0-9一][米块塊元][0-9一]|[负負下] ?[0-9一]|分之|[陆陸参參]元|[〇零○][〇零○一点點]"
 )
 NUMBER = r"[0-9]++(?:[.,'’][0-9]++| [0-9]{3}(?![0-9]))*+"
 _CURRENCY = "[$€£¥₩₹₽]"
@@ -25,6 +25,7 @@ _VALUE = rf"(?P<sign#>[-−+±]?)(?P<before#>[A-Z]{{0,2}}{_CURRENCY} ?)?(?P<numb
 _PLAIN = re.compile(f"{_VALUE.replace('#', '1')}(?:(?P<link> ?[-–~±×/] ?){_VALUE.replace('#', '2')})?")
 NUMERIC_DATE = re.compile(r"([0-9]{4})[-/.]([01]?[0-9])[-/.]([0-3]?[0-9])|([0-3]?[0-9])\.([01]?[0-9])\.([0-9]{4})")
 _CLOCK = re.compile("([0-2]?[0-9]):([0-5][0-9])")
+_LINK_WORD = "(?:to|and|or|bis|und|oder|à|et|ou|a|y|o|e|tot|en|до|и|или)"
 _LARGEST_WORDED = 12
 
 
@@ -35,19 +36,18 @@ def with_ascii_digits(text: str) -> str:
     return _OTHER_DIGIT.sub(lambda match: _ARABIC_SIGNS.get(match[0]) or str(unicodedata.digit(match[0])), text)
 
 
-def read_worded(text: str, language: str, every: bool = False) -> list[Located]:
+def read_worded(text: str, language: str, include_optional: bool = False) -> list[Located]:
     """The expressions that hold words or numerals: 3到5万, "2.5 million", "October 1". They do not overlap."""
-    has_numerals = _MAY_HAVE_NUMERALS.search(text) or (every and "一" in text)
+    has_numerals = _MAY_HAVE_NUMERALS.search(text) or (include_optional and "一" in text)
     if counts_in_myriads(language) or (language == UNDETERMINED and has_numerals):
         if not has_numerals:
             return []
         from nmtx.protect.numbers import cjk_reader  # Its patterns take a while to compile.
 
-        return list(cjk_reader.read(text, language, every))
+        return list(cjk_reader.read(text, language, include_optional))
     if not re.search("[0-9]", text):
         return []
-    found = (_worded(match, language) for match in _worded_pattern(language).finditer(text))
-    return [each for each in found if each]
+    return [each for match in _worded_pattern(language).finditer(text) for each in _worded(match, language)]
 
 
 def read_plain(text: str, language: str) -> Expression | None:
@@ -106,7 +106,8 @@ def _worded_pattern(language: str) -> re.Pattern[str]:
     day = r"(?:[12][0-9]|3[01]|0?[1-9])(?:st|nd|rd|th|er|º)?"
     year = r"(?:,?(?: de)? (?P<year{}>[12][0-9]{{3}}))?"
     forms = [
-        rf"(?P<sign>[-−])?(?P<currency>{_CURRENCY})?(?:(?P<first>{NUMBER})(?: ?[-–~] ?| to ){_CURRENCY}?)?"
+        rf"(?P<sign>[-−])?(?P<currency>{_CURRENCY})?"
+        rf"(?:(?P<first>{NUMBER})(?: ?[-–~] ?|(?P<link> {_LINK_WORD} )){_CURRENCY}?)?"
         rf"(?P<amount>{scaled}(?: {scaled}){{0,3}})",
         rf"(?P<day1>{day})(?:\.| of| de)? (?P<month1>{months}){year.format(1)}",
         rf"(?P<month2>{months})\.? (?P<day2>{day}){year.format(2)}",
@@ -114,27 +115,29 @@ def _worded_pattern(language: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w.,:/-])(?:{'|'.join(forms)})(?!\w|[.,:/–-][0-9]| ?%)")
 
 
-def _worded(match: re.Match[str], language: str) -> Located | None:
+def _worded(match: re.Match[str], language: str) -> list[Located]:
     if not match["amount"]:
         year, month, day = (match[f"{part}1"] or match[f"{part}2"] for part in ("year", "month", "day"))
         values = Decimal(year or 0), Decimal(cldr.months(language)[month]), Decimal(re.sub("[^0-9]", "", day))
-        return *match.span(), Expression(values, role=Role.DATE, is_worded_by_model=True)
+        return [(*match.span(), Expression(values, role=Role.DATE, is_worded_by_model=True))]
     parts = re.findall(f"({NUMBER}) ([^0-9]+)", match["amount"])
     numbers = [value_of(number, language) for number, _ in parts]
     scales = [cldr.scale_words(language).get(word.strip().lower(), 0) for _, word in parts]
-    first = value_of(match["first"] or "0", language)
-    if first is None or None in numbers or not all(scales) or scales != sorted(set(scales), reverse=True):
-        return None
-    value, currency = (
-        sum(number * scale for number, scale in zip(numbers, scales, strict=True) if number) or Decimal(0),
-        match["currency"] or "",
-    )
+    if None in numbers or not all(scales) or scales != sorted(set(scales), reverse=True):
+        return []
+    value = sum((number * scale for number, scale in zip(numbers, scales, strict=True) if number), Decimal(0))
+    sign, pattern = -1 if match["sign"] else 1, (match["currency"] or "") + "{}"
     if not match["first"]:
-        return *match.span(), Expression((-value if match["sign"] else value,), currency + "{}", scaled=True)
-    if first * scales[0] >= value:  # As in "rose in 2019 to 3 million", where the scale is not shared.
-        return match.start("amount"), match.end(), Expression((value,), scaled=True)
-    start = first * scales[0] * (-1 if match["sign"] else 1)
-    return *match.span(), Expression((start, value), f"{currency}{{}}-{currency}{{}}", scaled=True)
+        return [(*match.span(), Expression((sign * value,), pattern, scaled=True))]
+    first = value_of(match["first"], language)
+    last = match.end("link") if match["link"] else match.start("amount")
+    end = (last, match.end(), Expression((value,), match.string[last : match.start("amount")] + "{}", scaled=True))
+    # In "rose in 2019 to 3 million" the scale is not shared.
+    if first is None or (start := sign * first * scales[0]) >= value:
+        return [end]
+    if match["link"]:  # "between 5 and 10 million". The word is the model's to translate.
+        return [(match.start(), match.end("first"), Expression((start,), pattern, scaled=True)), end]
+    return [(*match.span(), Expression((start, value), f"{pattern}-{pattern}", scaled=True))]
 
 
 def any_of(words: Iterable[str]) -> str:

@@ -18,26 +18,27 @@ _NAME = re.compile(r"(?:^|(?P<inside>[^.!?:]) )(?P<name>\w*[A-Z]\w*) $")
 _BEFORE_A_QUANTITY = re.compile(
     "(?:about|around|over|under|only|just|nearly|almost|some|at|in|of|for|an?|the|add|use)", re.I
 )
+_MYRIADS = re.compile("[十百千]?[万亿]")
 _UNIT_AFTER = re.compile(r" ?(?:[kcm]?[gml]|oz|lbs?|ft|per ?cent)\b")
 
 
-def worded(text: str, expression: Expression, target: str) -> Span:
+def span_for_words(text: str, expression: Expression, target: str) -> Span:
     """For an expression that holds words or numerals."""
     if expression.role is Role.UNREAD:
         return Span(Kind.NUMBER, text, text)
     kind = Kind.NAME if expression.role is Role.DATE else Kind.NUMBER
-    span = Span(kind, text, text, number=expression, is_shown=True)
-    return span if expression.is_worded_by_model else converted(span, target)
+    span = Span(kind, text, text, number=expression, model_reads_text=True)
+    return span if expression.is_worded_by_model else as_placeholder(span, target)
 
 
-def converted(span: Span, target: str) -> Span:
+def as_placeholder(span: Span, target: str) -> Span:
     """A span that the model would have read as text, now written for the target language instead."""
-    if not span.is_shown or not span.number:
+    if not span.model_reads_text or not span.number:
         return span
-    return span._replace(target=writer.write(span.number, target), is_shown=False)
+    return span._replace(target=writer.write(span.number, target), model_reads_text=False)
 
 
-def plain(line: str, start: int, end: int, source: str, target: str) -> Span | None:
+def span_for_digits(line: str, start: int, end: int, source: str, target: str) -> Span | None:
     """For a run of digits and symbols, if it is a number. Only a quantity gets the target's separators."""
     text = written = line[start:end]
     if not (expression := reader.read_plain(text, source)):
@@ -53,7 +54,17 @@ def plain(line: str, start: int, end: int, source: str, target: str) -> Span | N
         ):
             return Span(Kind.NUMBER, text, text)
         written = writer.write(expression, target)
-    return Span(Kind.NUMBER, text, written, number=expression, is_shown=expression.is_worded_by_model)
+    return Span(Kind.NUMBER, text, written, number=expression, model_reads_text=expression.is_worded_by_model)
+
+
+def past_a_scale(line: str, end: int, language: str) -> int:
+    """%d万本 cannot be converted, and must not lose its scale. So that stays with the run that ends here."""
+    scale = _MYRIADS.match(line, end)
+    return (
+        scale.end()
+        if scale and (_is_counted(line, scale.end(), language) or not line[scale.end() :][:1].isalpha())
+        else end
+    )
 
 
 def without_added_scale(following: str, target: str) -> str:
@@ -80,7 +91,8 @@ def _is_counted(line: str, end: int, language: str) -> bool:
 
 def _is_label(before: str, number: str, after: str) -> bool:
     """Python 3.11 and Section 2.5 are not decimals. In doubt a number stays, unless it would then read as thousands."""
-    if _LABEL.search(before):
+    is_version = number.endswith("0") and not re.match(r" [a-z]|[^\0-\u2fff]", after)  # As in "upgrade to 3.10".
+    if _LABEL.search(before) or is_version or re.match(r" ?(?:[ap]\.?m\b|o'clock)", after):
         return True
     if _UNIT_AFTER.match(after) or "." not in number or not (name := _NAME.search(before)):
         return False

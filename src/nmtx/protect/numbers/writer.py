@@ -8,6 +8,7 @@ from nmtx.text.languages import counts_in_myriads
 
 # CLDR has no words for these, so other languages get a symbol.
 _OVER = {"en": "over {}", "zh": "超过{}", "de": "über {}", "fr": "plus de {}", "es": "más de {}"}
+_BELOW = {"en": "below {}", "de": "unter {}"}
 _OFF = {"en": "{} off", "zh": "减{}", "ja": "{}引き"}
 _MYRIADS = {"ja": "兆億万", "ko": "조억만"}
 
@@ -23,7 +24,7 @@ def write(expression: Expression, language: str) -> str:
         pattern, values = "-" + pattern, (-values[0], *values[1:])
     text = pattern.format(*(_number(value, expression, language) for value in values))
     if role is Role.OVER:
-        return _OVER.get(language, ">{}").format(text)
+        return (_BELOW.get(language, "<{}") if text[0] == "-" else _OVER.get(language, ">{}")).format(text)
     return _OFF.get(language, "-{}").format(text) if role is Role.DISCOUNT else text
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from nmtx.formats.documents.template import each_string, marked
+from nmtx.formats.documents.template import escaped, marked
 from nmtx.protect.arguments import ARGUMENT_NAME, CONVERSION, argument
 from nmtx.protect.spans import Marked, Span
 
@@ -25,7 +25,7 @@ class Syntax:
         return marked(text, re.compile(f"(?P<literal>{literals})|{self.directive}|(?P<stray>{strays})"), self._item)
 
     def quote(self, text: Marked) -> Marked:
-        return each_string(text, lambda part: part.translate({ord(each): each * 2 for each in self.doubled}))
+        return escaped(text, lambda part: part.translate({ord(each): each * 2 for each in self.doubled}))
 
     def _item(self, match: re.Match[str]) -> str | Span:
         if match["stray"]:
@@ -47,7 +47,7 @@ class _MessageFormat(Syntax):
         return super().parse(text)
 
     def quote(self, text: Marked) -> Marked:
-        return each_string(super().quote(text), quote_braces)
+        return escaped(super().quote(text), quote_braces)
 
 
 def quote_braces(text: str) -> str:

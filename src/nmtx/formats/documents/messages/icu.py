@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from nmtx import limits
 from nmtx.formats.documents.messages.directives import Syntax, UnreadableError, quote_braces
-from nmtx.formats.documents.template import Template, each_string
+from nmtx.formats.documents.template import Template, escaped
 from nmtx.protect.spans import Marked, Span
 from nmtx.text.tokens import Kind
 
@@ -22,7 +22,7 @@ _TEXT = re.compile(r"(?:[^{}#']|'(?![{}#'])|'')++|'(?P<quoted>[{}#](?:[^']|'')*+
 
 class _Icu(Syntax):
     def quote(self, text: Marked) -> Marked:
-        return each_string(text, _quoted)
+        return escaped(text, _quoted)
 
 
 SYNTAX = _Icu()
@@ -47,14 +47,14 @@ def _message(text: str, place: int, build: Build, in_plural: bool, depth: int) -
         literal, span = "", None
         if opening := _CHOICE.match(text, place):
             inner, end = _choice(opening, build, in_plural or opening[1] != "select", depth + 1)
-            span = Span(Kind.NAME, text[place:end], text[place:end], given=True)
+            span = Span(Kind.NAME, text[place:end], text[place:end], from_format=True)
             nested[span] = inner
         elif text[place] == "#":
             literal, span, end = (
-                ("", Span(Kind.NUMBER, "#", "#", given=True), place + 1) if in_plural else ("#", None, place + 1)
+                ("", Span(Kind.NUMBER, "#", "#", from_format=True), place + 1) if in_plural else ("#", None, place + 1)
             )
         elif match := _ARGUMENT.match(text, place):
-            span, end = Span(Kind.NAME, match[0], match[0], given=True), match.end()
+            span, end = Span(Kind.NAME, match[0], match[0], from_format=True), match.end()
         elif match := _TEXT.match(text, place):
             literal, end = (match["quoted"] or match[0]).replace("''", "'"), match.end()
         else:

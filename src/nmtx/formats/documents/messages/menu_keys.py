@@ -41,7 +41,7 @@ def put(text: Marked, key: Key) -> Marked:
             if isinstance(item, str) and (match := re.search(pattern, item, re.IGNORECASE)):
                 return (*text[:place], item[: match.start()] + key.sign + item[match.start() :], *text[place + 1 :])
     if key.in_brackets:
-        return (*text, key.in_brackets)
+        return (*text, key.in_brackets.replace("：", ":") if as_string(text).isascii() else key.in_brackets)
     last = text[-1] if text and isinstance(text[-1], str) else ""
     body = last.rstrip(".…:： ")
     return (*text[: -1 if last else None], f"{body}({key.sign}{key.letter.upper()}){last[len(body) :]}")
