@@ -64,12 +64,12 @@ class SpanFinder:
 
     def _spans_of(self, found: list[runs.Run], text: str) -> Iterator[Found]:
         for start, end in found:
-            if (run := text[start:end]) == GAP:
-                continue
+            run = text[start:end]
             is_word = run[0].isalpha() and run[-1].isalpha()
             if not is_word and not reader.read_plain(run, self._source):
                 end = number_spans.past_a_scale(text, end, self._source)
-                run = text[start:end]
+            if (run := text[start:end]) == GAP:
+                continue
             number = number_spans.span_for_digits(text, start, end, self._source, self._target)
             written = run.replace("，", ",") if _FULL_WIDTH_GROUPS.fullmatch(run) else run
             is_numeric = any(map(str.isdigit, run)) and not any(each.isalpha() or each == GAP for each in run)
