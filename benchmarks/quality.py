@@ -14,13 +14,18 @@ from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
 # The corpus, its direction, how many of its pairs, and the budget.
 CASES = {
+    "22-seconds": ("tatoeba", "zh", "en", None, ["--time", "22s"]),
+    "44-seconds": ("tatoeba", "zh", "en", None, ["--time", "44s"]),
     "5-epochs": ("tatoeba", "zh", "en", None, ["--epochs", "5"]),
-    "10-epochs": ("tatoeba", "zh", "en", None, ["--epochs", "10"]),
+    "10-minutes": ("tatoeba", "zh", "en", None, ["--time", "10m"]),
     "default": ("tatoeba", "zh", "en", None, []),
     "multi30k": ("multi30k", "en", "de", None, ["--time", "30m"]),
     "en-zh": ("tatoeba", "en", "zh", None, ["--time", "1m"]),
     "500-pairs": ("tatoeba", "zh", "en", 500, ["--time", "10m"]),
     "starter": ("tatoeba", "zh", "en", None, ["--time", "2m"]),  # With starter/*: 238,000 pairs.
+    "5000-pairs": ("multi30k", "de", "en", 5000, ["--time", "5m"]),
+    "mono": ("multi30k", "de", "en", 5000, ["--time", "5m"]),  # With the other 24,000 targets.
+    "teacher": ("tatoeba", "zh", "en", None, ["--time", "5m", "--teacher", "starter"]),
 }
 
 
@@ -43,13 +48,16 @@ def run(case: str, data: Path, seed: str, work: Path, model: Path) -> None:
     for language in (source, target):
         lines = [line for folder in folders for line in read(folder / f"train.{language}")]
         files.append(write(work / f"train.{language}", lines[:: len(lines) // pairs][:pairs] if pairs else lines))
+    if case == "mono":
+        paired = set(read(files[1]))
+        budget = [*budget, "--mono", write(work / "mono.txt", (line for line in lines if line not in paired))]
     cost = timed(*NMTX, "train", *files, *budget, "--seed", seed, "-o", model, "--overwrite")
     epochs = json.loads(read(model / "log.jsonl")[-1])["epoch"]
     scores = {}
     for name, split, options in [("dev", "dev", []), ("test", "test", []), ("test_torch", "test", ["--engine=torch"])]:
         output = translate(model, data / corpus / f"{split}.{source}", *options)
         scores[name] = bleu(output, data / corpus / f"{split}.{target}")
-        if corpus == "multi30k" and name == "test":
+        if case == "multi30k" and name == "test":
             scores["test_as_papers"] = as_papers_score(output, read(data / corpus / "test.lc.norm.tok.de"))
     show(case=case, seed=seed, seconds=cost.seconds, epochs=epochs, megabytes=cost.megabytes, **scores)
 

@@ -15,6 +15,8 @@ encoding: utf-8
 
 # subwords: {source: 5000, target: 4000}    # BPE pieces; or {shared: 8000} for one vocabulary.
 # start_from: starter                       # Fine-tune a folder, `starter` or a hub model, as `--from` does.
+# mono: more.en                             # Target-language text for back-translation, as `--mono`.
+# teacher: starter                          # A model to learn from, as `--teacher`.
 seed: 1
 
 budget:                   # Training ends with the first that runs out.
@@ -31,6 +33,7 @@ budget:                   # Training ends with the first that runs out.
 #   decoder_layers: 2
 #   norm: pre             # The paper's is post.
 #   bias: false
+#   rotary: true          # Rotary positions in self-attention. The paper has none.
 
 # recipe:
 #   optimizer: muon       # Or adam, with the paper's warm-up and decay.
@@ -43,3 +46,5 @@ budget:                   # Training ends with the first that runs out.
 #   subword_dropout: 0.1  # The chance that a source piece is split in two, in each epoch.
 #   label_smoothing: 0.1
 #   warmup_steps: 1000    # With muon, warm-up also ends at 5% of the budget.
+#   spelling_features: true   # Pieces that are spelt alike learn together.
+#   schedule: [[0, 0], [50, 1], [3000, 0]]   # Steps and shares of the peak rates, in place of warm-up and decay.

@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from safetensors.torch import load_file
 
 from nmtx import Translator
 from nmtx.model.config import ModelConfig
 from nmtx.model.transformer import Transformer
+from nmtx.training.reporting.reporter import Silence
 from nmtx.training.run import train
 from nmtx.training.settings import Settings
 
@@ -37,13 +39,28 @@ def model(tmp_path_factory, private_environment):
     """A Chinese-English model that has learned the example corpus."""
     folder = tmp_path_factory.mktemp("model") / "model"
     network = {**SMALL, "d_model": 64, "d_ff": 128, "encoder_layers": 2}
-    train(settings_for(EXAMPLES / "train.zh", EXAMPLES / "train.en", network=network, budget={"epochs": 16}), folder)
+    train(settings_for(EXAMPLES / "train.zh", EXAMPLES / "train.en", network=network, budget={"epochs": 20}), folder)
     return folder
 
 
 @pytest.fixture(scope="session")
 def translator(model):
     return Translator(model)
+
+
+class Notes(Silence):
+    text = ""
+
+    def note(self, text):
+        self.text += text + "\n"
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors")
+
+
+def assert_same(one, other, tolerance=0.0):
+    torch.testing.assert_close(weights(one), weights(other), atol=tolerance, rtol=0)
 
 
 def settings_for(source, target=None, **values):

@@ -54,7 +54,13 @@ def batches_of(tokens, pairs=400):
 
 
 @pytest.mark.parametrize(
-    "form", [{}, {"norm": "post", "bias": True, "output_bias": True}, {"d_model": 36, "target_vocabulary": 43}]
+    "form",
+    [
+        {},
+        {"rotary": True},
+        {"norm": "post", "bias": True, "output_bias": True},
+        {"d_model": 36, "target_vocabulary": 43},
+    ],
 )
 @pytest.mark.parametrize(("bfloat16", "tolerance"), [(True, 0.05), (False, 1e-3)])
 def test_replayed_gradients_equal_the_cpus(monkeypatch, form, bfloat16, tolerance):

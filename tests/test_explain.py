@@ -21,13 +21,13 @@ HOSTILE = '她喜欢</script><script>window.ran=1</script><img src=x onerror="wi
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 
 
-@pytest.mark.parametrize("norm", ["pre", "post"])
+@pytest.mark.parametrize(("norm", "rotary"), [("pre", False), ("post", False), ("pre", True)])
 @torch.no_grad()
-def test_the_traced_numbers_chain_into_the_models_output(norm):
-    network = random_network(norm=norm, bias=True)
+def test_the_traced_numbers_chain_into_the_models_output(norm, rotary):
+    network = random_network(norm=norm, bias=True, rotary=rotary)
     traced, close = trace(network, SOURCE, TARGET), torch.testing.assert_close
     for embedded in (traced.source, traced.target):
-        close(embedded.pieces + embedded.positions, embedded.total)
+        close(embedded.pieces + (0 if embedded.positions is None else embedded.positions), embedded.total)
     for each in traced.encoder + traced.decoder + traced.cross:
         close((each.weights @ each.values).transpose(0, 1).flatten(1), each.joined)
     assert all(each.weights.triu(1).count_nonzero() == 0 for each in traced.decoder)

@@ -1,3 +1,5 @@
+import re
+
 import ctranslate2
 import pytest
 from conftest import EXAMPLES, SMALL, example, nmtx, settings_for
@@ -26,7 +28,7 @@ def paper_model(tmp_path):
 def test_ctranslate2_gives_our_greedy_output(request, tmp_path, fixture):
     stored = StoredModel(request.getfixturevalue(fixture))
     export_model(stored, tmp_path / "ct2")
-    lines = [line for line in example("test.zh") if not any(map(str.isdigit, line))]
+    lines = [line for line in example("test.zh") if not re.search("[0-9两二三四五六七八九十]", line)]
     source, target = stored.vocabularies.source, stored.vocabularies.target
     normalize = stored.family.normalizer(stored.description.languages.source)
     rows = [[source.pieces[n] for n in ids] for ids in source.encode(list(map(normalize, lines)))]

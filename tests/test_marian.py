@@ -173,7 +173,7 @@ def test_terms_and_spans_land_in_their_place(translators):
         ("en-zh", "It has 2.5 million.", "它有250万。", True),
         ("zh-en", "它有300万元。", "It has 3 million yuan.", True),
         ("zh-en", "它有300万元。", "It has 300 million yuan.", False),
-        ("zh-en", "有100，200和两张CD。", "There are 100, 200 and two CDs.", True),
+        ("zh-en", "有100、200和两张CD。", "There are 100, 200 and two CDs.", True),
         ("zh-en", "A型血的人有100元，我有一百元。", "A man with type A blood has 100 yuan, and I have 100.", True),
         ("en-de", "It has 1,500 dogs.", "Es hat 1,500 Hunde.", False),
         ("zh-en", "号码是138 1234 5678。", "It is 1234 138 5678.", False),

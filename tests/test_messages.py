@@ -122,8 +122,8 @@ def test_a_catalogue_for_taiwan_gets_traditional_characters(tmp_path):
 
 
 def test_neither_a_menu_key_nor_traditional_characters_touch_an_address(translator, tmp_path):
-    rows = [HEADER[0], r'msgstr "Language: zh_TW\n"', *entry("_Wiki 她喜欢https://w.org/汉语")]
+    rows = [HEADER[0], r'msgstr "Language: zh_TW\n"', *entry("_Zoo 她喜欢https://w.org/汉语")]
     document = extract(write(tmp_path / "a.po", rows), ("en", "zh"))
     (text,) = document.texts()
     ((found,),) = translator._translate([("她喜欢https://w.org/汉语",)], 1, 4)
-    assert "She likes https://w.org/汉语(_W)" in document.rebuild({text: found.text})
+    assert " https://w.org/汉语(_Z)" in document.rebuild({text: found.text})

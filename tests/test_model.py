@@ -23,7 +23,7 @@ from nmtx.training.step.objective import Objective
 
 SOURCE = torch.tensor([[21, 22, 23, 24, 25], [26, 27, 28, 0, 0]])
 TARGET = torch.tensor([[2, 30, 31, 32], [2, 33, 34, 35]])
-FORMS = pytest.mark.parametrize("form", [{"norm": "pre"}, {"norm": "post", "bias": True}])
+FORMS = pytest.mark.parametrize("form", [{"norm": "pre"}, {"rotary": True}, {"norm": "post", "bias": True}])
 
 
 @pytest.mark.parametrize(("preset", "count", "published"), [("base", 63_082_496, 65e6), ("big", 214_245_376, 213e6)])

@@ -44,7 +44,7 @@ def test_little_is_padding():
     assert sum(batch.tokens for batch in batches) > 0.85 * 2048 * len(batches)
 
 
-@pytest.mark.parametrize("form", [{}, {"norm": "post", "bias": True}])
+@pytest.mark.parametrize("form", [{}, {"rotary": True}, {"norm": "post", "bias": True}])
 def test_packed_pairs_give_the_loss_and_gradient_of_pairs_apart(form):
     source, target = random_pairs(50)
     objective = Objective(random_network(**form), 0.1)

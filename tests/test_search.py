@@ -48,7 +48,17 @@ def test_a_beam_of_one_is_greedy():
     assert found.tokens == (scores[:, FIRST_ORDINARY:].argmax(dim=1) + FIRST_ORDINARY).tolist()
 
 
-@pytest.mark.parametrize("form", [{}, {"norm": "post", "bias": True}, {"d_model": 20}])
+@pytest.mark.parametrize(
+    "form",
+    [
+        {},
+        {"norm": "post", "bias": True},
+        {"d_model": 20},
+        {"rotary": True},
+        {"rotary": True, "d_model": 20},
+        {"rotary": True, "d_model": 64},
+    ],
+)
 @pytest.mark.parametrize("beam", [1, 5])
 def test_the_int8_engine_scores_its_hypotheses_as_the_network_does(form, beam):
     """A wrong slot or a stale memory row would show as a wrong score."""

@@ -10,8 +10,19 @@ import time
 import pytest
 import torch
 import yaml
-from conftest import EXAMPLES, NMTX, SMALL, example, made_up_words, random_network, settings_for, write
-from safetensors.torch import load_file
+from conftest import (
+    EXAMPLES,
+    NMTX,
+    SMALL,
+    Notes,
+    assert_same,
+    example,
+    made_up_words,
+    random_network,
+    settings_for,
+    weights,
+    write,
+)
 
 from nmtx import NmtxError, Translator
 from nmtx.data.prepare import prepare_folder
@@ -19,33 +30,19 @@ from nmtx.metrics import Scorer
 from nmtx.store.export import export_model
 from nmtx.store.model_folder import StoredModel
 from nmtx.system.folders import locked_folder
+from nmtx.text.tokens import FIRST_ORDINARY
 from nmtx.training import checkpoint, loop
 from nmtx.training.optimizer import Optimizer, orthogonalize
 from nmtx.training.plan import Plan
-from nmtx.training.reporting.reporter import Silence
 from nmtx.training.run import train
 from nmtx.training.run_folder import RunFolder
 from nmtx.training.schedule import Progress, Quality, Schedule
 from nmtx.training.settings import Settings, parse_duration
+from nmtx.training.spelling import SpellingFeatures
 from nmtx.training.step import stepper
 
 FILES = EXAMPLES / "train.zh", EXAMPLES / "train.en"
 SHORT = settings_for(*FILES, budget={"steps": 40}, recipe={"dropout": 0.1})
-
-
-class Notes(Silence):
-    text = ""
-
-    def note(self, text):
-        self.text += text + "\n"
-
-
-def weights(folder):
-    return load_file(folder / "model.safetensors")
-
-
-def assert_same(one, other, tolerance=0.0):
-    torch.testing.assert_close(weights(one), weights(other), atol=tolerance, rtol=0)
 
 
 def at_step(monkeypatch, when, action):
@@ -215,7 +212,7 @@ def test_a_finished_model_is_replaced_only_when_told_and_only_by_good_input(unbr
     folder = shutil.copytree(unbroken, tmp_path / "model")
     mine, other = write(folder / "notes.txt", ["mine"]), settings_for(*FILES, budget={"steps": 2})
     train(SHORT, folder, reporter=(notes := Notes()))
-    assert "--from" in notes.text
+    assert "a larger budget" in notes.text
     with pytest.raises(NmtxError, match="--overwrite"):
         train(other, folder)
     with pytest.raises(NmtxError, match="lines"):
@@ -234,6 +231,39 @@ def test_someone_elses_files_are_never_replaced(tmp_path):
 def test_the_saved_settings_reproduce_the_run(unbroken, tmp_path):
     train(Settings.gather(unbroken / "settings.yaml", {}), tmp_path)
     assert_same(tmp_path, unbroken)
+
+
+def test_the_saved_settings_reproduce_a_timed_run(tmp_path):
+    train(settings_for(*FILES, budget={"time": "6s"}), tmp_path / "timed")
+    train(Settings.gather(tmp_path / "timed" / "settings.yaml", {}), tmp_path / "again")
+    assert_same(tmp_path / "timed", tmp_path / "again")
+
+
+def test_a_larger_budget_trains_on_and_resumes(unbroken, tmp_path, monkeypatch):
+    longer = settings_for(*FILES, budget={"steps": 120}, recipe={"dropout": 0.1})
+    whole, broken = (shutil.copytree(unbroken, tmp_path / name) for name in ("whole", "broken"))
+    train(longer, whole, reporter=(notes := Notes()))
+    first, second = (entry for entry in RunFolder(whole).read_log() if entry["event"] == "finish")
+    assert "Training on from step 40" in notes.text and second["step"] == 120 and second["bleu"] > first["bleu"]
+    at_step(monkeypatch, 70, lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        train(longer, broken)
+    train(longer, broken)
+    assert_same(whole, broken)
+
+
+def test_training_on_never_leaves_a_worse_model(unbroken, tmp_path, monkeypatch):
+    folder = shutil.copytree(unbroken, tmp_path / "model")
+    at_step(monkeypatch, 41, lambda stepper: stepper.optimizer.weights.normal_())
+    train(settings_for(*FILES, budget={"steps": 45}, recipe={"dropout": 0.1}), folder)
+    assert_same(folder, unbroken)
+
+
+def test_pieces_that_are_spelt_alike_share_updates():
+    pieces = ["<special>"] * FIRST_ORDINARY + ["图书馆", "图书", "▁Answer", "▁answered", "猫", "12"]
+    features = SpellingFeatures(pieces, torch.device("cpu"))
+    shared = features.to_pieces(features.to_features(torch.eye(len(pieces))))[FIRST_ORDINARY:, FIRST_ORDINARY:]
+    assert torch.equal(shared > 0, torch.block_diag(torch.ones(2, 2), torch.ones(2, 2), torch.zeros(2, 2)).bool())
 
 
 def test_a_prepared_corpus_trains_as_its_text_does(unbroken, tmp_path):

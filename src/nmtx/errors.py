@@ -1,4 +1,4 @@
-"""The one exception that stands for a problem the user can fix."""
+"""The exception that stands for a problem the user can fix."""
 
 
 class NmtxError(Exception):
@@ -11,3 +11,7 @@ class NmtxError(Exception):
 
     def __str__(self) -> str:
         return f"{self.problem}\nfix: {self.fix}"
+
+
+class UsageError(NmtxError):
+    """Options that are missing, or do not go together."""

@@ -1,5 +1,7 @@
 """Every stated limit. They sit well above real use; docs/translating.md lists them."""
 
+from typing import Literal
+
 LINE_CHARACTERS = 1_000_000
 DOCUMENT_CHARACTERS = 50_000_000
 DOCUMENT_LINE_CHARACTERS = 200_000
@@ -22,3 +24,6 @@ LAYERS = 64
 PARAMETERS = 2_000_000_000
 BATCH_TOKENS = 1_000_000
 CORPUS_WEIGHT = 100
+
+# For BLEU. sacreBLEU's other tokenisers download a model, and scoring never goes to the network.
+Tokenizer = Literal["13a", "zh", "char", "intl", "none", "ja-mecab", "ko-mecab"]

@@ -2,16 +2,17 @@
 
 import heapq
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
+from nmtx import limits
 from nmtx.errors import NmtxError
 from nmtx.formats.lines import read_lines
 from nmtx.formats.text_files import name_of
@@ -38,6 +39,43 @@ class Score:
     chrf: float
     signature: str
     chrf_signature: str
+    _scorer: "Scorer" = field(repr=False, compare=False)
+    _counts: Counts = field(repr=False, compare=False)
+
+    def worst(self, number: int) -> list[tuple[float, int]]:
+        """The chrF and the index of the weakest lines."""
+        return self._scorer.worst(self._counts, number)
+
+    def p_values(self, baseline: "Score") -> list[float]:
+        """For BLEU and for chrF: how likely it is that chance alone sets this apart from another system's score."""
+        return self._scorer.p_values(baseline._counts, self._counts)
+
+
+def score(
+    translations: Iterable[str],
+    references: Iterable[str] | Iterable[Iterable[str]],
+    *,
+    tokenize: str | None = None,
+    lowercase: bool = False,
+) -> Score:
+    """BLEU and chrF. `references` is a list of lines, or a list of such lists if each line has several."""
+    if isinstance(translations, str) or isinstance(references, str):
+        raise TypeError("give lists of lines, as in score([translation], [reference])")
+    lines, given = list(translations), list(references)
+    texts: list[list[Any]] = [given] if all(isinstance(each, str) for each in given) else list(map(list, given))
+    if not all(isinstance(line, str) for text in (lines, *texts) for line in text):
+        raise TypeError("translations and references must be strings")
+    if not lines or any(len(text) != len(lines) for text in texts):
+        raise NmtxError(
+            f"{len(lines):,} translations have {' and '.join(f'{len(text):,}' for text in texts)} references.",
+            "give one reference for each translation; for several, give a list for each set of references.",
+        )
+    if tokenize not in (None, *get_args(limits.Tokenizer)):
+        raise NmtxError(
+            f"{tokenize!r} is not a known tokeniser.", f"choose from {', '.join(get_args(limits.Tokenizer))}."
+        )
+    scorer = Scorer(texts, tokenize, lowercase)
+    return scorer.score(scorer.count(lines))
 
 
 def read_aligned(paths: Sequence[Path], encoding: str) -> list[list[str]]:
@@ -108,7 +146,9 @@ class Scorer:
         for metric, rows in zip((self._bleu, self._chrf), counts, strict=True):
             metric.num_refs, width = len(self._references), len(rows) // len(self._references[0])
             scores.append(metric._compute_score_from_stats([sum(rows[n::width]) for n in range(width)]).score)
-        return Score(scores[0], scores[1], str(self._bleu.get_signature()), str(self._chrf.get_signature()))
+        return Score(
+            scores[0], scores[1], str(self._bleu.get_signature()), str(self._chrf.get_signature()), self, counts
+        )
 
     def worst(self, counts: Counts, number: int) -> list[tuple[float, int]]:
         """The chrF and the index of the weakest lines. BLEU is zero for too many single lines to rank them."""

@@ -16,8 +16,8 @@ from typing import Annotated
 import typer
 
 from nmtx.cli import explain, export, prep, score, train, translate
-from nmtx.cli.common import say
-from nmtx.errors import NmtxError
+from nmtx.errors import NmtxError, UsageError
+from nmtx.system.terminal import say
 
 app = typer.Typer(
     help="Train a Transformer translator from two text files, run it, and score it.",
@@ -73,7 +73,7 @@ def main() -> None:
         if isinstance(error, RuntimeError) and not re.search("out of memory|can't allocate memory", str(error)):
             raise
         say(f"error: {_explain(error)}")
-        sys.exit(1)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
 def _explain(error: Exception) -> NmtxError:

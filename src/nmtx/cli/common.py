@@ -1,20 +1,16 @@
 """Options and messages that several commands share."""
 
-import os
-import sys
 import time
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nmtx.errors import NmtxError
 from nmtx.system.gpu import Device
-from nmtx.system.terminal import wrapped
 
 if TYPE_CHECKING:
-    from nmtx.training.settings import Settings
+    pass
 
 STARTED = time.monotonic()
 
@@ -52,40 +48,6 @@ To = Annotated[
     str | None, typer.Option(metavar="CODE", help="The target language, for a published model that has several.")
 ]
 DeviceOption = Annotated[Device, typer.Option(help="Where to run.")]
-
-
-def say(text: str) -> None:
-    with suppress(OSError):  # A closed terminal must not stop a run from saving.
-        print(fitted(text, sys.stderr), file=sys.stderr, flush=True)
-
-
-def fitted(text: str, stream: TextIO) -> str:
-    """A terminal would break a long line inside a word. In a file or a pipe it stays whole."""
-    return wrapped(text, os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else text
-
-
-def gather_settings(
-    config: Path | None,
-    source: Path | None,
-    target: Path | None,
-    valid: tuple[Path, Path] | None,
-    reverse: bool,
-    **options: Any,
-) -> "Settings":
-    from nmtx.training.settings import Settings
-
-    if source and source.is_dir() and not target:
-        options["prepared"] = source
-    elif source:
-        options["corpora"] = [{"source": source, "target": target, "reverse": reverse}]
-    if reverse and "corpora" not in options:
-        raise typer.BadParameter("--reverse goes with text files named on the command line.")
-    if valid:
-        options["valid"] = {"source": valid[0], "target": valid[1], "reverse": reverse and target is not None}
-    settings = Settings.gather(config, options)
-    if not settings.corpora and not settings.prepared:
-        raise typer.BadParameter("give the source and target files, or a --config that lists `corpora`.")
-    return settings
 
 
 def split_argument(text: str) -> list[str]:

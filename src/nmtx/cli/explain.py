@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from nmtx.cli.common import Model, To, say, split_argument
+from nmtx.cli.common import Model, To, split_argument
 from nmtx.cli.output import check_output, is_standard_output, open_output, output_path
 from nmtx.errors import NmtxError
+from nmtx.system.terminal import say
 
 
 def explain(

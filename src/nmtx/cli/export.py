@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from nmtx.cli.common import Overwrite, say
+from nmtx.cli.common import Overwrite
+from nmtx.system.terminal import say
 
 
 def export(

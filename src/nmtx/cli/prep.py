@@ -3,19 +3,9 @@ from typing import Annotated
 
 import typer
 
-from nmtx.cli.common import (
-    Config,
-    Encoding,
-    Langs,
-    Overwrite,
-    Reverse,
-    Source,
-    Target,
-    Valid,
-    gather_settings,
-    say,
-)
+from nmtx.cli.common import Config, Encoding, Langs, Overwrite, Reverse, Source, Target, Valid
 from nmtx.errors import NmtxError
+from nmtx.system.terminal import say
 
 
 def prep(
@@ -34,8 +24,9 @@ def prep(
     """Clean and encode a corpus once, to train on it many times."""
     from nmtx.data import corpus
     from nmtx.data.prepare import prepare_folder
+    from nmtx.training.settings import Settings
 
-    settings = gather_settings(config, source, target, valid, reverse, languages=langs, encoding=encoding)
+    settings = Settings.of_options(config, source, target, valid, reverse, languages=langs, encoding=encoding)
     if settings.prepared:
         raise NmtxError(f"{settings.prepared} is a folder, not a text file.", "name the files inside it.")
     for line in prepare_folder(settings.with_preset_subwords(), output, overwrite):

@@ -1,15 +1,16 @@
 import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
-from nmtx.cli.common import Encoding, fitted, say
+from nmtx import limits
+from nmtx.cli.common import Encoding
 from nmtx.errors import NmtxError
-from nmtx.system.terminal import harmless
+from nmtx.system.terminal import fitted, harmless, say
 
+_FIELDS = ("bleu", "chrf", "signature", "chrf_signature")
 _LEVEL = 0.05
 _FEWEST_LINES = 20  # Resampling fewer says more about those lines than about the systems.
 
@@ -24,9 +25,8 @@ def score(
         typer.Argument(metavar="HYP", help="Translations to score. By default, standard input."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write a JSON list, one object a system.")] = False,
-    # sacreBLEU's other tokenisers download a model, and scoring never goes to the network.
     tokenize: Annotated[
-        Literal["13a", "zh", "char", "intl", "none", "ja-mecab", "ko-mecab"] | None,
+        limits.Tokenizer | None,
         typer.Option(help="BLEU's tokeniser. By default, chosen from the reference's script."),
     ] = None,
     lowercase: Annotated[bool, typer.Option("--lowercase", help="Ignore case.")] = False,
@@ -39,9 +39,10 @@ def score(
 
     Given several, it also tests whether each really differs from the first.
     """
+    from nmtx import metrics
     from nmtx.formats.documents import format_of
     from nmtx.formats.text_files import STANDARD_INPUT, name_of
-    from nmtx.metrics import Scorer, read_aligned, warnings_about
+    from nmtx.metrics import read_aligned, warnings_about
 
     systems = systems or [STANDARD_INPUT]
     if STANDARD_INPUT in systems and sys.stdin.isatty():
@@ -58,18 +59,20 @@ def score(
         tokenize,
     ):
         say(f"warning: {warning}")
-    scorer = Scorer(wanted, tokenize, lowercase)
-    counts = list(map(scorer.count, outputs))
-    rows = [{"system": name_of(path), **asdict(scorer.score(each))} for path, each in zip(systems, counts, strict=True)]
-    for row, each in zip(rows[1:], counts[1:], strict=True):
-        can_tell = len(wanted[0]) >= _FEWEST_LINES
-        row["p_value"], row["chrf_p_value"] = scorer.p_values(counts[0], each) if can_tell else (None, None)
-    for row, lines, each in zip(rows, outputs, counts, strict=True):
+    scores = [metrics.score(lines, wanted, tokenize=tokenize, lowercase=lowercase) for lines in outputs]
+    rows: list[dict[str, Any]] = []
+    for path, lines, each in zip(systems, outputs, scores, strict=True):
+        row = {"system": name_of(path), **{key: getattr(each, key) for key in _FIELDS}}
+        if rows:
+            row["p_value"], row["chrf_p_value"] = (
+                each.p_values(scores[0]) if len(lines) >= _FEWEST_LINES else (None, None)
+            )
         if worst:
             row["worst"] = [
                 {"line": n + 1, "chrf": chrf, "translation": lines[n], "references": [text[n] for text in wanted]}
-                for chrf, n in scorer.worst(each, worst)
+                for chrf, n in each.worst(worst)
             ]
+        rows.append(row)
     print(json.dumps(rows, ensure_ascii=False, indent=2) if as_json else fitted(harmless(_report(rows)), sys.stdout))
 
 

@@ -14,7 +14,6 @@ from nmtx.cli.common import (
     Source,
     Target,
     Valid,
-    gather_settings,
 )
 
 
@@ -47,6 +46,16 @@ def train(
         str | None,
         typer.Option("--from", metavar="MODEL", help="Fine-tune this model: a folder, `starter`, or a hub name."),
     ] = None,
+    mono: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Text in the target language alone, to learn from by back-translation."),
+    ] = None,
+    teacher: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL", help="Train a small, fast model on this one's translations. TGT may be left out."
+        ),
+    ] = None,
     valid: Valid = None,
     langs: Langs = None,
     reverse: Reverse = False,
@@ -59,20 +68,29 @@ def train(
     """Train a model from two text files.
 
     SRC may also be one TSV file, or a prepared corpus.
-    With no budget, it picks one from the corpus and the hardware. Run the same command again to resume.
+    With no budget, it picks one from the corpus and the hardware. Run the same command again to resume,
+    or with a larger budget to train on.
     """
-    budget = {"time": time, "epochs": epochs, "steps": steps} if time or epochs or steps else None
-    options = {
-        "languages": langs,
-        "encoding": encoding,
-        "seed": seed,
-        "start_from": start_from,
-        "preset": preset,
-    }
-    settings = gather_settings(config, source, target, valid, reverse, budget=budget, **options)
+    from nmtx.training import api
 
-    from nmtx.cli.display import TrainingDisplay
-    from nmtx.training import run
-
-    with TrainingDisplay() as display:
-        run.train(settings, output, device, overwrite, display, STARTED)
+    api.train(
+        source,
+        target,
+        output=output,
+        time=time,
+        epochs=epochs,
+        steps=steps,
+        preset=preset,
+        start_from=start_from,
+        mono=mono,
+        teacher=teacher,
+        valid=valid,
+        langs=langs,
+        reverse=reverse,
+        config=config,
+        encoding=encoding,
+        seed=seed,
+        device=device,
+        overwrite=overwrite,
+        started=STARTED,
+    )

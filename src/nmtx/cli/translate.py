@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from nmtx import limits
-from nmtx.cli.common import DeviceOption, Encoding, Model, To, say, split_argument
-from nmtx.cli.display import Display
+from nmtx.cli.common import DeviceOption, Encoding, Model, To, split_argument
 from nmtx.cli.output import check_output, open_output, output_path
 from nmtx.errors import NmtxError
+from nmtx.system.display import Display
+from nmtx.system.terminal import say
 
 if TYPE_CHECKING:
     from nmtx.translate.translator import Translation

@@ -44,8 +44,17 @@ def by_length(source: Ragged, target: Ragged, tokens: int, dice: np.random.Gener
         yield Batch.of(source.take(rows), target.take(rows))
 
 
+def _with_lone_words_spread(source: Ints, target: Ints, dice: np.random.Generator) -> tuple[Ints, Ints]:
+    """The lengths to sort by. A few lone words would share one batch, and so be taught in only one step of an epoch."""
+    is_lone, others = source == 1, dice.integers(len(source), size=len(source))
+    if is_lone.mean() > 0.05:  # They fill batches enough, and would only add padding to the rest.
+        return source, target
+    return np.where(is_lone, source[others], source), np.where(is_lone, np.maximum(target, target[others]), target)
+
+
 def _group_by_length(source: Ints, target: Ints, tokens: int, dice: np.random.Generator) -> list[Ints]:
     """Shuffled groups of pairs of like lengths. Each holds about `tokens` a side, padding included."""
+    source, target = _with_lone_words_spread(source, target, dice)
     # Up the target lengths in one band of source lengths and down in the next, so neighbours stay alike.
     band = np.floor(np.log(source + 3) / np.log(1.2) + dice.random()).astype(int)
     order = np.lexsort((dice.random(len(source)), np.where(band % 2, target, -target), band))

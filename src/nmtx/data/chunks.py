@@ -4,13 +4,13 @@ Later passes read the chunks, so a pipe works as well as a file, and each core c
 """
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 from nmtx import limits
-from nmtx.data.settings import Files
+from nmtx.data.settings import Files, WeightedFiles
 from nmtx.errors import NmtxError
 from nmtx.formats.corpora import Pair, read_pairs
 
@@ -41,11 +41,26 @@ class ChunkedInput:
     digest: str = ""
     odd_rows: list[int] = field(default_factory=list)  # Of a table, with more fields than most rows have.
 
+    @property
+    def weight(self) -> float:
+        return self.files.weight if isinstance(self.files, WeightedFiles) else 1.0
+
+    def pairs(self) -> Iterator[Pair]:
+        rows, odd = enumerate(pair for chunk in self.chunks for pair in chunk.read()), set(self.odd_rows)
+        return (pair for row, pair in rows if row not in odd)
+
 
 def read_in_chunks(files: Files, encoding: str, folder: Path) -> ChunkedInput:
-    result, digest = ChunkedInput(files), hashlib.sha256()
+    odd_rows: list[int] = []
+    return replace(
+        in_chunks(read_pairs(files.source, files.target, encoding, odd_rows), files, folder), odd_rows=odd_rows
+    )
+
+
+def in_chunks(given: Iterable[Pair], files: Files, folder: Path) -> ChunkedInput:
+    """`files` names the pairs in messages. None of them may hold a line break."""
+    result, digest, pairs = ChunkedInput(files), hashlib.sha256(), iter(given)
     folder.mkdir()
-    pairs = read_pairs(files.source, files.target, encoding, result.odd_rows)
     # One character past the limit is enough to have the pair dropped.
     keep = limits.SENTENCE_CHARACTERS + 1
     while block := [(source[:keep], target[:keep]) for source, target in islice(pairs, CHUNK_PAIRS)]:

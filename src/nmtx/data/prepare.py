@@ -69,6 +69,12 @@ def prepare(raw: RawCorpus, folder: Path) -> list[str]:
     return [*summary, f"Languages {languages}; {sizes}; {len(valid):,} validation pairs"]
 
 
+def validation_pairs(raw: RawCorpus) -> list[Pair]:
+    """Those that `prepare` would choose."""
+    with workers(sum(len(each.chunks) for each in raw.inputs)) as pool:
+        return _Preparation(raw, raw.languages(), pool).split_validation()
+
+
 class _Preparation:
     """Cleans on creation. The text stays on disk; `facts` has one row for each input line."""
 
@@ -146,15 +152,15 @@ class _Preparation:
             yield source.take(np.flatnonzero(fits)), target.take(np.flatnonzero(fits))
 
     def parts(self) -> Iterator[corpus.Part]:
-        for files, facts in zip(self.raw.settings.corpora, self.per_input, strict=True):
+        for given, facts in zip(self.raw.inputs, self.per_input, strict=True):
             pieces = facts["pieces"][facts["fate"] == Fate.KEPT]
             source, target = pieces.sum(axis=0).tolist()
             yield corpus.Part(
-                name=files.source.name,
+                name=given.files.source.name,
                 pairs=len(pieces),
                 source_tokens=source,
                 target_tokens=target,
-                weight=files.weight,
+                weight=given.weight,
             )
 
 

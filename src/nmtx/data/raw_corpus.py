@@ -1,14 +1,16 @@
 """A corpus as given: read and checked, with its languages, but not yet worked on."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from nmtx.data.chunks import ChunkedInput, read_in_chunks
-from nmtx.data.settings import DataSettings
+from nmtx.data.chunks import ChunkedInput, in_chunks, read_in_chunks
+from nmtx.data.settings import DataSettings, Files
 from nmtx.errors import NmtxError
 from nmtx.families import NATIVE, Family
+from nmtx.formats.corpora import Pair
 from nmtx.text import language_codes, languages
 from nmtx.text.normalize import Language, Languages
 from nmtx.text.vocabularies import Vocabularies
@@ -30,10 +32,19 @@ class RawCorpus:
     inherited: Inherited | None
 
     @classmethod
-    def read(cls, settings: DataSettings, scratch: Path, inherited: Inherited | None = None) -> "RawCorpus":
+    def read(
+        cls,
+        settings: DataSettings,
+        scratch: Path,
+        inherited: Inherited | None = None,
+        pairs: Iterable[Pair] | None = None,
+    ) -> "RawCorpus":
+        """`pairs` come from a program, in place of files."""
         inputs = [
             read_in_chunks(files, settings.encoding, scratch / str(n)) for n, files in enumerate(settings.corpora)
         ]
+        if pairs is not None:
+            inputs.append(in_chunks(pairs, Files(source=Path("pairs")), scratch / "pairs"))
         valid = read_in_chunks(settings.valid, settings.encoding, scratch / "valid") if settings.valid else None
         return cls(settings, inputs, valid, inherited)
 
@@ -46,7 +57,7 @@ class RawCorpus:
         inherited = self.inherited and self.inherited.vocabularies
         parts = [
             [(each.digest, each.odd_rows) for each in (*self.inputs, self.valid) if each],
-            [files.weight for files in self.settings.corpora],
+            [each.weight for each in self.inputs],
             str(languages or self.languages()),
             self.settings.subwords.to_yaml(),
             inherited and (inherited.source.proto, inherited.target.proto),
@@ -71,10 +82,9 @@ class RawCorpus:
         if not self.inherited:
             return Languages(source=Language.for_source(source, samples[0]), target=Language(language=target))
         own = self.inherited.languages
-        for given, side in [(source, own.source), (target, own.target)]:
-            if languages.UNDETERMINED not in (given, side.language) and given != side.language:
-                raise NmtxError(
-                    f"the model translates {own}, but {files} seem to be {source}-{target}.",
-                    f"put the source file first, or give `--langs {own}` if they are {own}.",
-                )
+        if not all(map(language_codes.may_be_same, (source, target), own.codes)):
+            raise NmtxError(
+                f"the model translates {own}, but {files} seem to be {source}-{target}.",
+                f"put the source file first, or give `--langs {own}` if they are {own}.",
+            )
         return own

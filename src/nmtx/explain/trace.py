@@ -25,7 +25,7 @@ from nmtx.model.transformer import (
 @dataclass(frozen=True)
 class Embedded:
     pieces: Tensor  # [T, D], scaled.
-    positions: Tensor
+    positions: Tensor | None  # A rotary decoder adds none.
     total: Tensor
 
 
@@ -38,7 +38,7 @@ class Residual:
 
 @dataclass(frozen=True)
 class Attended:
-    queries: Tensor  # [H, T, d_k]
+    queries: Tensor  # [H, T, d_k], after any rotation.
     keys: Tensor  # [H, S, d_k]
     values: Tensor
     scores: Tensor  # [H, T, S], scaled and masked.
@@ -101,7 +101,8 @@ class _Seen:
     def embedded(self, embedding: Embedding) -> Embedded:
         tokens = self._inputs[embedding][0]
         pieces = embedding.weight[tokens] * embedding.scale
-        return Embedded(pieces, embedding.position_encodings[: len(tokens)], self._output[embedding])
+        encodings = embedding.position_encodings
+        return Embedded(pieces, None if encodings is None else encodings[: len(tokens)], self._output[embedding])
 
     def attended(self, sublayer: MultiHeadAttention, add: AddNorm) -> Attended:
         attend = sublayer.attend

@@ -12,6 +12,7 @@ InnerWidth = Annotated[int, Field(ge=8, le=limits.D_FF)]
 Count = Annotated[int, Field(ge=1, le=limits.LAYERS)]
 VocabularySize = Annotated[int, Field(ge=1, le=limits.VOCABULARY)]
 Norm = Literal["pre", "post"]
+ROTARY_BASE = 200  # Sentences are short, so the slowest rotation need not be as slow as the paper's 10,000.
 
 
 class ModelConfig(Strict):
@@ -25,6 +26,8 @@ class ModelConfig(Strict):
     norm: Norm = "pre"  # The paper normalises after each residual sum: "post".
     bias: bool = False
     shared_embeddings: bool = False  # The target embedding is always the output layer too.
+    # Self-attention also gets rotary positions, and the decoder then has no sinusoids. Not in the paper.
+    rotary: bool = False
     # Marian's models differ from the paper in these four.
     activation: Literal["relu", "swish", "gelu"] = "relu"
     positions: Literal["interleaved", "halves"] = "interleaved"  # "halves": all sines, then all cosines.
@@ -35,6 +38,8 @@ class ModelConfig(Strict):
     def _check(self) -> Self:
         if self.d_model % self.heads:
             raise ValueError(f"d_model ({self.d_model}) must be a multiple of heads ({self.heads})")
+        if self.rotary and self.d_k % 2:
+            raise ValueError(f"rotary positions need an even d_model / heads, not {self.d_k}")
         if self.shared_embeddings and self.source_vocabulary != self.target_vocabulary:
             raise ValueError("shared embeddings need one vocabulary for both languages")
         if self.multiplications + self.source_vocabulary * self.d_model > limits.PARAMETERS:

@@ -19,18 +19,28 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from nmtx import limits
-from nmtx.model.config import ModelConfig
+from nmtx.model.config import ROTARY_BASE, ModelConfig
 from nmtx.text.tokens import PAD
 
 KeysValues = tuple[Tensor, Tensor]  # Each [B, positions, D].
 _ACTIVATIONS = {"relu": nn.ReLU, "swish": nn.SiLU, "gelu": nn.GELU}
 
 
+def _angles(positions: int, width: int, base: int) -> Tensor:
+    """[positions, width / 2], from one radian a position down to about 1 / base."""
+    frequencies = base ** (-torch.arange(0, width, 2, dtype=torch.float64) / width)
+    return torch.arange(positions)[:, None] * frequencies
+
+
 def sinusoids(positions: int, d_model: int, interleaved: bool = True) -> Tensor:
     """Section 3.5, as [positions, D]. Dimensions 2i and 2i+1 share one frequency."""
-    frequencies = 10_000 ** (-torch.arange(0, d_model, 2, dtype=torch.float64) / d_model)
-    angles = torch.arange(positions)[:, None] * frequencies  # [positions, D / 2]
+    angles = _angles(positions, d_model, 10_000)
     return torch.stack([angles.sin(), angles.cos()], dim=2 if interleaved else 1).flatten(1).float()
+
+
+def _at(table: Tensor, positions: Tensor | None, length: int) -> Tensor:
+    """The rows for `positions`, which is [T] or [B, T], and by default counts from 0."""
+    return table[:length] if positions is None else table[positions]
 
 
 def padding_mask(tokens: Tensor) -> Tensor:
@@ -70,20 +80,42 @@ def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> At
 class Embedding(nn.Module):
     """Section 3.4: a learned vector for each piece, times the root of d_model, plus the encoding of its position."""
 
-    position_encodings: Tensor
+    position_encodings: Tensor | None
 
-    def __init__(self, pieces: int, config: ModelConfig) -> None:
+    def __init__(self, pieces: int, config: ModelConfig, adds_positions: bool = True) -> None:
         super().__init__()
         d_model = config.d_model
         self.weight = nn.Parameter(torch.randn(pieces, d_model) * d_model**-0.5)
         self.scale = d_model**0.5 if config.scaled_embeddings else 1.0
         encodings = sinusoids(limits.POSITIONS, d_model, config.positions == "interleaved")
-        self.register_buffer("position_encodings", encodings, persistent=False)
+        self.register_buffer("position_encodings", encodings if adds_positions else None, persistent=False)
 
     def forward(self, tokens: Tensor, positions: Tensor | None = None) -> Tensor:
-        """[B, T] -> [B, T, D]. `positions` is [T] or [B, T], and by default counts from 0."""
-        encodings = self.position_encodings[slice(tokens.shape[1]) if positions is None else positions]
-        return torch.add(encodings, F.embedding(tokens, self.weight), alpha=self.scale)
+        """[B, T] -> [B, T, D]"""
+        pieces = F.embedding(tokens, self.weight)
+        if self.position_encodings is None:
+            return pieces * self.scale
+        return torch.add(_at(self.position_encodings, positions, tokens.shape[1]), pieces, alpha=self.scale)
+
+
+class RotaryPositions(nn.Module):
+    """Su et al. (2021): each pair of dimensions is turned by an angle that grows with the position.
+
+    The product of a query and a key that are both turned depends on how far apart they stand, and not on where.
+    """
+
+    turns: Tensor  # [positions, D / 2, 2]: the cosine and sine for each pair. Every head has the same.
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        angles = _angles(limits.POSITIONS, config.d_k, ROTARY_BASE).repeat(1, config.heads)
+        self.register_buffer("turns", torch.stack([angles.cos(), angles.sin()], dim=2).float(), persistent=False)
+
+    def forward(self, x: Tensor, positions: Tensor | None) -> Tensor:
+        """[B, T, D] -> the same. A pair is a complex number, and turning it is one multiplication."""
+        pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)))
+        turns = torch.view_as_complex(_at(self.turns, positions, x.shape[1]).float())
+        return torch.view_as_real(pairs * turns).flatten(-2).to(x.dtype)
 
 
 @dataclass
@@ -130,12 +162,13 @@ class ScaledDotProductAttention(nn.Module):
 class MultiHeadAttention(nn.Module):
     """Section 3.2.2. Each projection holds the matrices of all H heads."""
 
-    def __init__(self, config: ModelConfig, causal: bool = False) -> None:
+    def __init__(self, config: ModelConfig, causal: bool = False, rotary: bool = False) -> None:
         super().__init__()
         self.query = nn.Linear(config.d_model, config.d_model, config.bias)
         self.key = nn.Linear(config.d_model, config.d_model, config.bias)
         self.value = nn.Linear(config.d_model, config.d_model, config.bias)
         self.output = nn.Linear(config.d_model, config.d_model, config.bias)
+        self.rotate = RotaryPositions(config) if rotary else None
         self.attend = ScaledDotProductAttention(config.heads, causal)
 
     def keys_values(self, x: Tensor) -> KeysValues:
@@ -147,9 +180,13 @@ class MultiHeadAttention(nn.Module):
         mask: Tensor | None = None,
         memory: KeysValues | None = None,  # What to attend to; x itself by default.
         cache: KeyValueCache | None = None,
+        positions: Tensor | None = None,
     ) -> Tensor:
+        queries = self.query(x)
         keys, values = self.keys_values(x) if memory is None else memory
-        return self.output(self.attend(self.query(x), keys, values, mask, cache))
+        if self.rotate is not None:
+            queries, keys = self.rotate(queries, positions), self.rotate(keys, positions)
+        return self.output(self.attend(queries, keys, values, mask, cache))
 
 
 class FeedForward(nn.Module):
@@ -183,20 +220,20 @@ class AddNorm(nn.Module):
 class EncoderLayer(nn.Module):
     def __init__(self, config: ModelConfig, dropout: float) -> None:
         super().__init__()
-        self.self_attention = MultiHeadAttention(config)
+        self.self_attention = MultiHeadAttention(config, rotary=config.rotary)
         self.feed_forward = FeedForward(config)
         self.add_self = AddNorm(config, dropout)
         self.add_feed_forward = AddNorm(config, dropout)
 
-    def forward(self, x: Tensor, source_mask: Tensor) -> Tensor:
-        x = self.add_self(x, lambda x: self.self_attention(x, source_mask))
+    def forward(self, x: Tensor, source_mask: Tensor, positions: Tensor | None) -> Tensor:
+        x = self.add_self(x, lambda x: self.self_attention(x, source_mask, positions=positions))
         return self.add_feed_forward(x, self.feed_forward)
 
 
 class DecoderLayer(nn.Module):
     def __init__(self, config: ModelConfig, dropout: float) -> None:
         super().__init__()
-        self.self_attention = MultiHeadAttention(config, causal=True)
+        self.self_attention = MultiHeadAttention(config, causal=True, rotary=config.rotary)
         self.cross_attention = MultiHeadAttention(config)
         self.feed_forward = FeedForward(config)
         self.add_self = AddNorm(config, dropout)
@@ -209,9 +246,10 @@ class DecoderLayer(nn.Module):
         memory: KeysValues,
         source_mask: Tensor,
         target_mask: Tensor | None,
+        positions: Tensor | None,
         cache: KeyValueCache | None,
     ) -> Tensor:
-        x = self.add_self(x, lambda x: self.self_attention(x, target_mask, cache=cache))
+        x = self.add_self(x, lambda x: self.self_attention(x, target_mask, cache=cache, positions=positions))
         x = self.add_cross(x, lambda x: self.cross_attention(x, source_mask, memory))
         return self.add_feed_forward(x, self.feed_forward)
 
@@ -226,7 +264,7 @@ class Transformer(nn.Module):
         super().__init__()
         self.config = config
         self.source_embedding = Embedding(config.source_vocabulary, config)
-        self.target_embedding = Embedding(config.target_vocabulary, config)
+        self.target_embedding = Embedding(config.target_vocabulary, config, adds_positions=not config.rotary)
         self.dropout = nn.Dropout(dropout)
         self.encoder = nn.ModuleList(EncoderLayer(config, dropout) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config, dropout) for _ in range(config.decoder_layers))
@@ -241,7 +279,7 @@ class Transformer(nn.Module):
         """[B, S] -> the keys and values that each decoder layer's cross-attention reads."""
         x = self.dropout(self.source_embedding(source, positions))
         for layer in self.encoder:
-            x = layer(x, source_mask)
+            x = layer(x, source_mask, positions)
         x = self.encoder_norm(x)
         return [layer.cross_attention.keys_values(x) for layer in self.decoder]  # type: ignore[operator, union-attr]
 
@@ -256,7 +294,8 @@ class Transformer(nn.Module):
     ) -> Tensor:  # [B, T, D]
         x = self.dropout(self.target_embedding(target, positions))
         for index, layer in enumerate(self.decoder):
-            x = layer(x, memories[index], source_mask, target_mask, None if caches is None else caches[index])
+            cache = None if caches is None else caches[index]
+            x = layer(x, memories[index], source_mask, target_mask, positions, cache)
         return self.decoder_norm(x)
 
     def states(self, source: Tensor, target: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ import numpy as np
 from torch import nn
 
 from nmtx.errors import NmtxError
+from nmtx.model.config import ROTARY_BASE
 from nmtx.model.transformer import Transformer
 from nmtx.store.layouts import CTRANSLATE2
 from nmtx.store.model_folder import StoredModel
@@ -43,13 +44,18 @@ def left_behind(stored: StoredModel) -> Iterator[str]:
 
 def _specification(model: Transformer) -> Any:
     try:
-        from ctranslate2.specs import Activation, TransformerSpec
+        from ctranslate2.specs import Activation, TransformerDecoderSpec, TransformerEncoderSpec, TransformerSpec
     except ImportError:
         raise NmtxError("CTranslate2 is not installed.", "run `pip install ctranslate2`.") from None
     config = model.config
     pre_norm = config.norm == "pre"
-    layers, activation = (config.encoder_layers, config.decoder_layers), Activation[config.activation.upper()]
-    spec = TransformerSpec.from_config(layers, config.heads, pre_norm=pre_norm, activation=activation)
+    options = {"pre_norm": pre_norm, "activation": Activation[config.activation.upper()]}
+    if config.rotary:
+        options |= {"rotary_dim": 0, "rotary_interleave": True, "rotary_base": ROTARY_BASE}  # 0 is the whole head.
+    spec = TransformerSpec(
+        TransformerEncoderSpec(config.encoder_layers, config.heads, **options),
+        TransformerDecoderSpec(config.decoder_layers, config.heads, **options),
+    )
     spec.config.layer_norm_epsilon = nn.LayerNorm(1).eps
     sides: list[tuple[Any, Any, Any, Any, Any]] = [
         (spec.encoder, spec.encoder.embeddings[0], model.source_embedding, model.encoder, model.encoder_norm),
@@ -58,7 +64,8 @@ def _specification(model: Transformer) -> Any:
     for side, table, embedding, stack, norm in sides:
         table.weight = embedding.weight.detach().numpy()
         side.scale_embeddings = config.scaled_embeddings
-        side.position_encodings.encodings = embedding.position_encodings.numpy()
+        if embedding.position_encodings is not None:
+            side.position_encodings.encodings = embedding.position_encodings.numpy()
         if pre_norm:
             _set_norm(side.layer_norm, norm)
         for layer_spec, layer in zip(side.layer, stack, strict=True):

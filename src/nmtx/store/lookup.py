@@ -54,7 +54,8 @@ def open_model(named: Named) -> StoredModel:
 
 def name_of_model(named: Named) -> str:
     """A path object is always a path, so it is spelt such that it cannot be taken for another kind of name."""
-    return os.path.join(os.curdir, named) if isinstance(named, os.PathLike) and _is_name(str(named)) else str(named)  # noqa: PTH118
+    name = os.fspath(named)
+    return os.path.join(os.curdir, name) if isinstance(named, os.PathLike) and _is_name(name) else name  # noqa: PTH118
 
 
 def rebased(name: str, folder: Path) -> str:

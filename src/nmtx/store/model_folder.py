@@ -49,7 +49,8 @@ class StoredModel:
         """Of the weights and the network's configuration. An unfinished run records it, so it must never change."""
         with self._weights.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
-        digest.update(self.description.network.model_dump_json().encode())
+        network = self.description.network
+        digest.update(network.model_dump_json(exclude=None if network.rotary else {"rotary"}).encode())
         return digest.hexdigest()
 
     def arrays(self) -> Arrays:

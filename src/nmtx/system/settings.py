@@ -37,7 +37,14 @@ class Strict(BaseModel):
 
     def to_yaml(self) -> str:
         values = self.model_dump(mode="json", exclude_none=True)
-        return yaml.safe_dump(values, allow_unicode=True, sort_keys=False)
+        return yaml.dump(values, Dumper=_Dumper, allow_unicode=True, sort_keys=False)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes a list of numbers on one line."""
+
+    def represent_sequence(self, tag: str, sequence: Any, flow_style: bool | None = None) -> yaml.SequenceNode:
+        return super().represent_sequence(tag, sequence, not any(isinstance(each, dict) for each in sequence))
 
 
 def _keys(annotation: Any) -> Iterator[str]:

@@ -1,6 +1,10 @@
 """Showing text on a terminal."""
 
+import os
 import re
+import sys
+from contextlib import suppress
+from typing import TextIO
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -23,3 +27,13 @@ def wrapped(text: str, width: int) -> str:
             else:
                 rows[-1] += word
     return "\n".join(rows)
+
+
+def say(text: str) -> None:
+    with suppress(OSError):  # A closed terminal must not stop a run from saving.
+        print(fitted(text, sys.stderr), file=sys.stderr, flush=True)
+
+
+def fitted(text: str, stream: TextIO) -> str:
+    """A terminal would break a long line inside a word. In a file or a pipe it stays whole."""
+    return wrapped(text, os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else text

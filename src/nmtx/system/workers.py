@@ -37,13 +37,13 @@ def workers(chunks: int) -> Executor:
 
 
 def processes(most: int) -> Executor:
-    import multiprocessing  # Only now: it would add a tenth to a small job.
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import ProcessPoolExecutor  # Only now: it would add a tenth to a small job.
+
+    from nmtx.system.spawning import WithoutMain
 
     if sys.platform == "win32":
         most = min(most, _MOST_PROCESSES_ON_WINDOWS)
-    context = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(min(usable_cores(), most), context, initializer=_follow_parent)
+    return ProcessPoolExecutor(min(usable_cores(), most), WithoutMain(), initializer=_follow_parent)
 
 
 def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, ...]], ahead: int = 0) -> Iterator[T]:

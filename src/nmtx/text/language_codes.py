@@ -8,7 +8,7 @@ import langcodes
 import regex
 from babel import localedata
 
-from nmtx.text.languages import could_be, counts_in_myriads, from_script, usual_script
+from nmtx.text.languages import UNDETERMINED, could_be, counts_in_myriads, from_script, usual_script
 
 _INFORMAL = {"cn": "zh", "chs": "zh", "cht": "zh", "cmn": "zh", "jp": "ja", "jap": "ja"}
 _IN_A_NAME = re.compile(r"([a-zA-Z]{2,3})(?:[-_](?:[a-zA-Z]{2}|[A-Z][a-z]{3}))?")
@@ -20,6 +20,10 @@ def canonical(code: str) -> str:
     if code in _INFORMAL or len(code) != 3 or not langcodes.tag_is_valid(code):
         return _INFORMAL.get(code, code)
     return langcodes.Language.get(code).prefer_macrolanguage().language or code
+
+
+def may_be_same(one: str, other: str) -> bool:
+    return UNDETERMINED in (one, other) or canonical(one) == canonical(other)
 
 
 def is_known(language: str) -> bool:

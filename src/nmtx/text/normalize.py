@@ -47,8 +47,12 @@ class Languages(Strict):
     source: Language
     target: Language
 
+    @property
+    def codes(self) -> tuple[str, str]:
+        return self.source.language, self.target.language
+
     def __str__(self) -> str:
-        return f"{self.source.language}-{self.target.language}"
+        return "-".join(self.codes)
 
 
 class Normalizer:

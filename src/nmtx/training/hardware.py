@@ -68,6 +68,18 @@ class Hardware:
             distributed.broadcast_object_list(box, src=0, group=self._control)
         return box[0]
 
+    def share_each(self, values: Iterator[T]) -> Iterator[T]:
+        """The leader's values. If it fails to make the next, the others end quietly."""
+        while True:
+            value = None
+            try:
+                value = next(values, None)
+            finally:
+                value = self.share(value)
+            if value is None:
+                return
+            yield value
+
     def copy_from_leader(self, tensor: torch.Tensor) -> None:
         if self.processes > 1:
             distributed.broadcast(tensor, src=0)

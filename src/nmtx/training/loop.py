@@ -39,16 +39,16 @@ class Loop:
     save_model: Callable[[Arrays], None]
     hardware: Hardware
     reporter: Reporter
+    progress: Progress  # Where the run begins, if it has no checkpoint.
     started: float  # On the monotonic clock. Resuming moves it back by the time already spent.
 
     def __post_init__(self) -> None:
         optimizer = self.stepper.optimizer
         self._best = optimizer.weights.to("cpu", copy=True)
         self._state = optimizer.state() | optimizer.by_name(self._best, "best")
-        self.progress = Progress()
         if self.folder.checkpoint.exists():
             self.progress = checkpoint.restore(self.folder.checkpoint, self._state)
-            self.started -= self.progress.seconds
+        self.started -= self.progress.seconds
         # Reading the loss or the weights makes the host wait for a GPU, so there it is done more rarely.
         rarer = 1 if self.hardware.device.type == "cpu" else 4
         self._report_seconds, self._checkpoint_seconds = 0.5 * rarer, CHECKPOINT_SECONDS * rarer
@@ -57,7 +57,7 @@ class Loop:
         self._saved_at = self._logged_share = -math.inf
 
     def measure_start(self) -> Quality:
-        """Validate the weights that fine-tuning starts from. They stay the best until beaten."""
+        """Validate the weights that the run starts from. They stay the best until beaten."""
         if self.progress.before is None:
             self.progress.before = self.progress.best = self._measure()
         return self.progress.before
@@ -114,14 +114,13 @@ class Loop:
         self._reported_at = progress.seconds
         fraction, spent = self.schedule.fraction(progress), progress.seconds - progress.setup_seconds
         status = Status(
-            fraction=fraction,
             epoch=progress.tokens / self.schedule.epoch_tokens,
             loss=loss,
             bleu=progress.history[-1].bleu if progress.history else None,
             tokens_per_second=(progress.tokens - began.tokens) / max(progress.seconds - began.seconds, 1e-3),
             seconds_left=spent * (1 - fraction) / max(fraction, 1e-9),
         )
-        self.reporter.update(status)
+        self.reporter.show(fraction, str(status))
         self._unlogged += [loss] * math.isfinite(loss)
         if fraction - self._logged_share >= 1 / _LOGGED_LOSSES and self._unlogged:
             self.log("train", loss=round(fmean(self._unlogged), 4), tokens_per_second=round(status.tokens_per_second))
@@ -139,6 +138,8 @@ class Loop:
     def _validate(self) -> None:
         progress, quality = self.progress, self._measure()
         is_best = quality.beats([progress.before, *progress.history] if progress.before else progress.history)
+        if progress.continued_at and progress.before:
+            is_best &= quality.is_no_worse_than(progress.before)
         self.schedule.record(progress, quality)
         if progress.stalled_at == progress.step and not self.schedule.is_over(progress):
             self.reporter.note("Validation has stopped improving: cooling down, to stop early.")

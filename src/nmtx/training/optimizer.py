@@ -6,7 +6,7 @@ most CPUs emulate slowly. Here matrices of one shape go through as a batch.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from nmtx.model.transformer import Transformer
 from nmtx.training.plan import Recipe
+from nmtx.training.spelling import SpellingFeatures
 
 _MOMENTUM = 0.85
 _BETAS = (0.9, 0.98)
@@ -22,6 +23,7 @@ _EPSILON = 1e-9
 # Muon's quintic Newton-Schulz step. A fifth one costs more time than it saves.
 _NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 4
 
+Spellings = Mapping[str, SpellingFeatures]  # By the name of an embedding table.
 RunAll = Callable[[Iterable[Callable[[], None]]], object]
 
 
@@ -47,8 +49,16 @@ class _Group:
     momentum: Tensor
 
 
+class _SpeltTable:
+    """An embedding table, and Adam's moments for its spelling features."""
+
+    def __init__(self, weights: Tensor, gradients: Tensor, features: SpellingFeatures) -> None:
+        self.weights, self.gradients, self.features = weights, gradients, features
+        self.momentum, self.variance = weights.new_zeros(2, features.count, weights.shape[1])
+
+
 class Optimizer:
-    def __init__(self, model: Transformer, recipe: Recipe) -> None:
+    def __init__(self, model: Transformer, recipe: Recipe, spellings: Spellings | None = None) -> None:
         self._recipe = recipe
         in_layers = {*model.encoder.parameters(), *model.decoder.parameters()}
         by_shape: dict[torch.Size | None, list[nn.Parameter]] = defaultdict(list)
@@ -75,6 +85,13 @@ class Optimizer:
         names = {parameter: name for name, parameter in model.named_parameters()}
         self._shapes = {names[parameter]: parameter.shape for parameter in parameters}
         self._adam_shapes = {names[parameter]: parameter.shape for parameter in by_shape[None]}
+        weights, gradients = (
+            _views(flat, self._adam_shapes, "") for flat in (self._adam.weights, self._adam.gradients)
+        )
+        self._tables = {
+            name: _SpeltTable(weights[f"/{name}"], gradients[f"/{name}"], features)
+            for name, features in (spellings or {}).items()
+        }
 
     def by_name(self, flat: Tensor, prefix: str) -> dict[str, Tensor]:
         """Views of a buffer laid out as `weights`, so that a checkpoint does not depend on the layout."""
@@ -83,6 +100,8 @@ class Optimizer:
     def state(self) -> dict[str, Tensor]:
         """Views of the live buffers. Copy into them to resume."""
         variances = _views(self._variance, self._adam_shapes, "variance")
+        for name, table in self._tables.items():
+            variances |= {f"momentum/{name}/features": table.momentum, f"variance/{name}/features": table.variance}
         return self.by_name(self.weights, "weights") | self.by_name(self._momentum, "momentum") | variances
 
     def step(self, step: int, rate: float, run_all: RunAll) -> None:
@@ -109,11 +128,24 @@ class Optimizer:
     def _adam_step(self, step: int, rate: float) -> None:
         rate *= self._recipe.adam_rate
         group, (first, second) = self._adam, _BETAS
-        group.momentum.lerp_(group.gradients, 1 - first)
-        self._variance.lerp_(group.gradients.square_(), 1 - second)
-        spread = torch.sqrt(self._variance, out=group.gradients).add_(_EPSILON * (1 - second**step) ** 0.5)
+        size = rate * (1 - second**step) ** 0.5 / (1 - first**step)
         group.weights.mul_(1 - rate * self._recipe.weight_decay)
-        group.weights.addcdiv_(group.momentum, spread, value=-rate * (1 - second**step) ** 0.5 / (1 - first**step))
+        for table in self._tables.values():
+            update = _adam_direction(table.features.to_features(table.gradients), table.momentum, table.variance, step)
+            table.weights.sub_(table.features.to_pieces(update), alpha=size)
+        _adam_direction(group.gradients, group.momentum, self._variance, step)
+        for table in self._tables.values():
+            table.gradients.mul_(table.features.own_shares)
+        group.weights.sub_(group.gradients, alpha=size)
+
+
+def _adam_direction(gradients: Tensor, momentum: Tensor, variance: Tensor, step: int) -> Tensor:
+    """Update the moments, and replace the gradients by momentum over the root of the variance."""
+    first, second = _BETAS
+    momentum.lerp_(gradients, 1 - first)
+    variance.lerp_(gradients.square_(), 1 - second)
+    spread = torch.sqrt(variance, out=gradients).add_(_EPSILON * (1 - second**step) ** 0.5)
+    return torch.div(momentum, spread, out=gradients)
 
 
 def _views(flat: Tensor, shapes: dict[str, torch.Size], prefix: str) -> dict[str, Tensor]:

@@ -7,7 +7,7 @@ from nmtx.data.corpus import Corpus, Manifest
 from nmtx.model.config import ModelConfig
 from nmtx.system.settings import Strict
 from nmtx.training.reporting.reporter import duration
-from nmtx.training.settings import Budget, Preset, Settings
+from nmtx.training.settings import Budget, Knot, Preset, Settings
 
 _FIX = "change the `network` or `recipe` settings."
 
@@ -57,6 +57,8 @@ class Recipe(Strict):
     subword_dropout: float
     label_smoothing: float
     warmup_steps: int
+    spelling_features: bool = False  # Pieces that are spelt alike learn together.
+    schedule: tuple[Knot, ...] | None = None  # In place of warm-up and decay, to repeat a timed run.
 
 
 class Plan(Strict):
@@ -81,17 +83,20 @@ class Plan(Strict):
         )
 
 
-def make_plan(settings: Settings, corpus: Corpus, power: Power, inherited: ModelConfig | None) -> Plan:
-    manifest, budget = corpus.manifest, settings.budget
+def make_plan(
+    settings: Settings, corpus: Corpus, power: Power, inherited: ModelConfig | None, most_weights: float = math.inf
+) -> Plan:
+    """`inherited` is the network of a model that exists already. `most_weights` bounds one that is chosen here."""
+    manifest, budget, fine_tuning = corpus.manifest, settings.budget, settings.start_from is not None
     stops_early = not (budget.epochs or budget.steps)
     if stops_early:
         budget = Budget(
             time=budget.time or f"{_default_minutes(manifest, power)}m",
-            epochs=_useful_epochs(manifest, fine_tuning=inherited is not None),
+            epochs=_useful_epochs(manifest, fine_tuning),
         )
     work = _Work(settings, manifest, budget, power)
-    network = inherited or _choose_network(settings, corpus, work)
-    recipe = _choose_recipe(settings, network, work, fine_tuning=inherited is not None)
+    network = inherited or _choose_network(settings, corpus, work, most_weights)
+    recipe = _choose_recipe(settings, network, work, fine_tuning)
     if not manifest.family.uses_augmentation:
         recipe = recipe.model_copy(update={"subword_dropout": 0.0})
 
@@ -113,9 +118,10 @@ def make_plan(settings: Settings, corpus: Corpus, power: Power, inherited: Model
 
 
 def closing_seconds(plan: Plan, manifest: Manifest, power: Power) -> float:
-    """What the last validation, saving and building the int8 graphs will take."""
+    """What the last validation, saving, building the int8 graphs and the final score will take."""
     validation = 2 * plan.valid_pairs * manifest.tokens / manifest.pairs / power.tokens_per_second(plan.network)
-    return 1.5 + 1.5e-7 * plan.network.multiplications + validation
+    whole_set = 0.3 * validation * manifest.valid_pairs / plan.valid_pairs  # On the int8 engine.
+    return 1.2 + 1.5e-7 * plan.network.multiplications + validation + whole_set
 
 
 class _Work(NamedTuple):
@@ -150,7 +156,7 @@ def _default_minutes(manifest: Manifest, power: Power) -> int:
     return round(min(max(minutes, 5), 12 * 60))
 
 
-def _choose_network(settings: Settings, corpus: Corpus, work: _Work) -> ModelConfig:
+def _choose_network(settings: Settings, corpus: Corpus, work: _Work, most_weights: float) -> ModelConfig:
     manifest = corpus.manifest
     fixed: dict[str, Any] = {
         "source_vocabulary": manifest.source_vocabulary,
@@ -165,14 +171,21 @@ def _choose_network(settings: Settings, corpus: Corpus, work: _Work) -> ModelCon
             network = ModelConfig(**larger, **fixed)
             layers = network.multiplications - network.target_vocabulary * network.d_model
             enough_data = layers <= 1e6 or layers <= 6000 * manifest.tokens**0.5
-            if not enough_data or work.tokens(network) < 0.75 * layers * (layers / 2e6) ** 0.5:
+            if (
+                not enough_data
+                or network.multiplications > most_weights
+                or work.tokens(network) < 0.75 * layers * (layers / 2e6) ** 0.5
+            ):
                 break
             shape = larger
     chosen = settings.network.model_dump(exclude_none=True, exclude={"preset"})
     if width := chosen.get("d_model"):
         heads = next(heads for heads in range(max(2, round(width / 56)), 0, -1) if width % heads == 0)
         shape = shape | {"d_ff": width * shape["d_ff"] // shape["d_model"], "heads": min(heads, 64)}
-    return ModelConfig.checked(shape | fixed | chosen, "the model", _FIX)
+    values = shape | fixed | chosen
+    is_the_papers = settings.network.preset in ("base", "big")
+    values.setdefault("rotary", not is_the_papers and values["d_model"] // values["heads"] % 2 == 0)
+    return ModelConfig.checked(values, "the model", _FIX)
 
 
 def _choose_recipe(settings: Settings, network: ModelConfig, work: _Work, fine_tuning: bool) -> Recipe:
@@ -193,6 +206,7 @@ def _choose_recipe(settings: Settings, network: ModelConfig, work: _Work, fine_t
         "subword_dropout": round(min(max(0.05 * math.log2(epochs / 4), 0.0), 0.15), 2),
         "label_smoothing": 0.1,
         "warmup_steps": 1000,
+        "spelling_features": not fine_tuning and network.norm == "pre",
     }
     if fine_tuning:
         # Adam moves the embeddings of words that the new corpus lacks as fast as any, and so forgets them.

@@ -1,16 +1,23 @@
-"""`nmtx train` from end to end."""
+"""A training command from end to end: one run, or several stages that lead up to one."""
 
+import shutil
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from nmtx.formats.corpora import Pair
+from nmtx.store.model_folder import StoredModel
 from nmtx.system.folders import locked_folder, scratch_folder
 from nmtx.system.gpu import Device
 from nmtx.system.memory import keep_freed_memory
+from nmtx.training.inputs import read_inputs
+from nmtx.training.plan import Power
 from nmtx.training.reporting.reporter import Reporter, Silence
 from nmtx.training.run_folder import RunFolder
 from nmtx.training.settings import Settings
-from nmtx.training.startup import Startup
+from nmtx.training.startup import ReadyRun, Startup
+from nmtx.training.synthetic import Synthesis
 from nmtx.training.torchrun import torchrun_place
 
 
@@ -21,31 +28,47 @@ def train(
     overwrite: bool = False,
     reporter: Reporter | None = None,
     started: float | None = None,  # When the time budget began, on the monotonic clock.
+    pairs: Iterable[Pair] | None = None,  # In place of the files in the settings.
 ) -> None:
     """Raises KeyboardInterrupt, once everything is saved, if a signal stopped it."""
     started = time.monotonic() if started is None else started
     leads = torchrun_place().rank == 0
     reporter = reporter if reporter and leads else Silence()
-    folder, startup, ready = RunFolder(output), None, None
     with ExitStack() as stack:
         if leads:
             stack.enter_context(locked_folder(output))
-        with ExitStack() as scratch:
-            if leads:
-                startup = Startup(settings, folder, overwrite, scratch.enter_context(scratch_folder(output)))
-            # torch takes seconds to import, so it waits until the input has been read and checked.
-            from nmtx.training.fit import fit
-            from nmtx.training.hardware import claim_hardware
+            scratch, folder = stack.enter_context(scratch_folder(output)), RunFolder(output)
+            inputs = read_inputs(settings, output, scratch, pairs)
+            startup = Startup(settings, inputs, folder, overwrite)
+        # torch takes seconds to import, so it waits until the input has been read and checked.
+        from nmtx.training.fit import fit
+        from nmtx.training.hardware import claim_hardware
 
-            hardware = stack.enter_context(claim_hardware(device))
-            try:
-                ready = startup.open(hardware.power(), reporter) if startup else None
-            finally:
-                ready = hardware.share(ready)  # After the leader's error, the others end quietly.
-        if ready is None:
-            return
+        hardware = stack.enter_context(claim_hardware(device))
         keep_freed_memory()
-        if not fit(ready, settings, folder, hardware, reporter, started):
-            raise KeyboardInterrupt
+        runs: Iterator[ReadyRun] = iter(())
         if leads:
-            folder.finish(ready.run)
+            runs = _runs(
+                startup,
+                Synthesis(settings, inputs, folder.synthetic, scratch, device, reporter, started),
+                hardware.power(),
+            )
+        for ready in hardware.share_each(runs):
+            if not fit(ready, hardware, reporter):
+                raise KeyboardInterrupt
+
+
+def _runs(startup: Startup, synthesis: Synthesis, power: Power) -> Iterator[ReadyRun]:
+    """The leader's work before each run."""
+    reporter, output, budget = synthesis.reporter, synthesis.folder.parent, synthesis.settings.budget
+    if startup.has_finished:
+        StoredModel(output).load()  # Do not call a damaged model finished.
+        reporter.note(
+            f"{output} has finished training. To train on, give a larger budget; to start again, add `--overwrite`."
+        )
+        return
+    if startup.request.synthetic:
+        budget = yield from synthesis.run(startup.request, power)
+    ready = startup.open(budget, synthesis.started, synthesis.scratch, power, reporter)
+    shutil.rmtree(synthesis.scratch)  # It can hold the corpus twice over.
+    yield ready

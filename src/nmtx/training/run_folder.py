@@ -5,20 +5,22 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from nmtx.data import corpus
 from nmtx.errors import NmtxError
-from nmtx.store.layouts import CHECKPOINT, LOG, MODEL, RECORD, RUN, RUN_FILES
+from nmtx.store.layouts import CHECKPOINT, LOG, MODEL, RECORD, RUN, RUN_FILES, SETTINGS
 from nmtx.system.files import write_atomically
 from nmtx.system.folders import OVERWRITE_FIX, check_replaceable
 from nmtx.system.settings import Strict, read_versioned
 from nmtx.system.tensors import read_tensors
 from nmtx.training.plan import Plan
-from nmtx.training.settings import Budget, NetworkSettings, RecipeSettings
+from nmtx.training.settings import Budget, NetworkSettings, RecipeSettings, Settings
 
 _FORMAT = 2
+_SYNTHETIC = ".nmtx-synthetic"
 _CORPUS = ".nmtx-corpus"  # The run's own prepared corpus, under a name that no user would give to theirs.
+_FORMAT_1_CORPUS = "corpus"
 
 
 class Request(Strict):
@@ -26,6 +28,7 @@ class Request(Strict):
 
     data: str  # The corpus's fingerprint.
     start_from: str | None = None  # A digest of the weights.
+    synthetic: str | None = None  # A digest of the monolingual text and the teacher.
     seed: int
     network: NetworkSettings
     budget: Budget
@@ -34,12 +37,29 @@ class Request(Strict):
     def differences(self, other: "Request") -> Iterator[str]:
         if self.start_from != other.start_from:
             yield "another `--from` model"
+        elif self.synthetic != other.synthetic:
+            yield "other `--mono` text or another `--teacher`"
         elif self.data != other.data:
             yield "other data, languages or subword settings"
-        old, new = (_flatten(each.model_dump(exclude={"data", "start_from"})) for each in (self, other))
+        old, new = (_flatten(each.model_dump(exclude={"data", "start_from", "synthetic"})) for each in (self, other))
         for key in old:
             if old[key] != new[key]:
                 yield f"{key} {'unset' if old[key] is None else old[key]}"
+
+
+class Ending(Strict):
+    """How far a finished run came."""
+
+    step: int
+    epoch: float
+    seconds: float
+
+
+class Followed(NamedTuple):
+    """The schedule that a timed run turned out to have."""
+
+    steps: int
+    knots: list[tuple[int, float]]
 
 
 class Run(Strict):
@@ -47,13 +67,14 @@ class Run(Strict):
     request: Request
     plan: Plan
     vocabularies: str | None = None  # Their digest. Format 1 has none.
+    continues: Ending | None = None  # A finished run with a smaller budget.
     finished: bool = False
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.checkpoint, self.corpus = path / CHECKPOINT, path / _CORPUS
+        self.checkpoint, self.corpus, self.synthetic = path / CHECKPOINT, path / _CORPUS, path / _SYNTHETIC
 
     def earlier_run(self, overwrite: bool) -> Run | None:
         """The run that the folder holds. With `overwrite`, only one that could go on from its checkpoint."""
@@ -70,25 +91,52 @@ class RunFolder:
     def kept_corpus(self, run: Run) -> corpus.Corpus | None:
         """The corpus that an unfinished run prepared for itself. If it is lost, it can be prepared again."""
         with suppress(NmtxError):
-            format_1 = self.path / "corpus"
-            if (
-                run.format == 1
-                and not run.finished
-                and corpus.Corpus(format_1).manifest.fingerprint == run.request.data
-            ):
-                self.corpus.mkdir(exist_ok=True)
-                for name in corpus.LAYOUT.files:
-                    (format_1 / name).replace(self.corpus / name)
-                with suppress(OSError):
-                    format_1.rmdir()
-        with suppress(NmtxError):
             return corpus.Corpus(self.corpus)
+        with suppress(NmtxError):
+            kept = corpus.Corpus(self.path / _FORMAT_1_CORPUS)
+            if run.format == 1 and not run.finished and kept.manifest.fingerprint == run.request.data:
+                return kept
         return None
+
+    def adopt(self, prepared: Path) -> Path:
+        """Make a prepared corpus the run's own. Any other files beside it stay where they are."""
+        if prepared != self.corpus:
+            self.remove_corpus()
+            self.corpus.mkdir()
+            for name in corpus.LAYOUT.files:
+                (prepared / name).replace(self.corpus / name)
+            with suppress(OSError):
+                prepared.rmdir()
+        return self.corpus
+
+    def ending(self) -> Ending | None:
+        finishes = [entry for entry in self.read_log() if entry.get("event") == "finish"]
+        return Ending(**{key: finishes[-1][key] for key in Ending.model_fields}) if finishes else None
+
+    def can_train_on(self, earlier: Run, request: Request) -> bool:
+        """Whether the request is that of a finished run, but for a budget that the run has not used up."""
+        old, new = earlier.request, request.budget
+        if not earlier.finished or old == request or old.model_copy(update={"budget": new}) != request:
+            return False
+        if not (ending := self.ending()):
+            return False
+        # A run with no limit but time ends early when the corpus has no more to teach, and would again.
+        epochs = new.epochs or (earlier.plan.budget.epochs if earlier.plan.stops_early and not new.steps else None)
+        limits = [
+            (new.steps, ending.step),
+            (epochs, ending.epoch),
+            (new.seconds, max(ending.seconds, old.budget.seconds or 0)),
+        ]
+        return new != Budget() and all(limit > 1.02 * used for limit, used in limits if limit)
 
     def require_same(self, earlier: Run, request: Request) -> None:
         if differences := list(earlier.request.differences(request)):
             state = "a finished model" if earlier.finished else "an unfinished run"
-            again = f"train on with `--from {self.path} -o NEW`" if earlier.finished else "repeat its command to resume"
+            again = (
+                f"train on with a larger budget, or with `--from {self.path} -o NEW`"
+                if earlier.finished
+                else "repeat its command to resume"
+            )
             raise NmtxError(
                 f"{self.path} holds {state} with different settings: {'; '.join(differences)}.",
                 f"{again}, {OVERWRITE_FIX}",
@@ -97,10 +145,28 @@ class RunFolder:
     def begin(self, run: Run) -> None:
         """Replace whatever run was here. Its model stays until the new run saves one."""
         self.checkpoint.unlink(missing_ok=True)
-        self.record(run)
-        for name in RUN_FILES:
-            (self.path / name).unlink(missing_ok=True)
         self.remove_corpus()
+        self.record(run)
+        for name in () if run.continues else RUN_FILES:
+            (self.path / name).unlink(missing_ok=True)
+        if not run.request.synthetic:
+            shutil.rmtree(self.synthetic, ignore_errors=True)
+
+    def write_settings(self, settings: Settings, plan: Plan, followed: Followed | None = None) -> None:
+        """A `--config` file with every choice that nmtx made written out."""
+        # Written out, the limit on epochs that follows from a time would turn early stopping off.
+        budget = plan.budget.model_dump(include={"time"} if plan.stops_early else None)
+        chosen = {"budget": budget, "recipe": plan.recipe.model_dump()}
+        if followed:
+            chosen["budget"], chosen["recipe"]["schedule"] = {"steps": followed.steps}, followed.knots
+        if not settings.start_from:
+            sizes = plan.network.model_dump(include=set(NetworkSettings.model_fields))
+            chosen["network"] = {**sizes, "preset": settings.network.preset}
+        if settings.mono or settings.teacher:  # Its other stages make their own choices, from the whole budget.
+            chosen = {}
+        values = Settings.model_validate({**settings.model_dump(), **chosen}).with_absolute_paths()
+        heading = f"# To repeat this run: nmtx train --config {SETTINGS} -o NEW\n"
+        write_atomically(self.path / SETTINGS, heading + values.to_yaml())
 
     def record(self, run: Run) -> None:
         write_atomically(self.path / RECORD, run.to_yaml())

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from nmtx import limits
 from nmtx.data.settings import DataSettings, SubwordSettings
+from nmtx.errors import UsageError
 from nmtx.model.config import Count, InnerWidth, Norm, Width
 from nmtx.store.lookup import name_of_model, rebased
 from nmtx.system.settings import Strict, read_yaml
@@ -34,6 +35,9 @@ def checked_duration(text: object) -> str:
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Rate = Annotated[float, Field(gt=0, le=10)]
+Knot = tuple[
+    Annotated[int, Field(ge=0)], Annotated[float, Field(ge=0, le=1)]
+]  # A step, and its share of the peak rate.
 
 
 class NetworkSettings(Strict):
@@ -45,6 +49,7 @@ class NetworkSettings(Strict):
     decoder_layers: Count | None = None
     norm: Norm | None = None
     bias: bool | None = None
+    rotary: bool | None = None
 
 
 class Budget(Strict):
@@ -70,15 +75,43 @@ class RecipeSettings(Strict):
     subword_dropout: Fraction | None = None
     label_smoothing: Fraction | None = None
     warmup_steps: Annotated[int, Field(ge=1)] | None = None
+    spelling_features: bool | None = None
+    schedule: Annotated[tuple[Knot, ...], Field(min_length=1)] | None = None
 
 
 class Settings(DataSettings):
     prepared: Path | None = None  # A folder from `nmtx prep`, in place of `corpora`.
     start_from: Annotated[str, BeforeValidator(name_of_model)] | None = None
+    mono: Path | None = None  # Text in the target language, for back-translation.
+    teacher: Annotated[str, BeforeValidator(name_of_model)] | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
     network: NetworkSettings = NetworkSettings()
     budget: Budget = Budget()
     recipe: RecipeSettings = RecipeSettings()
+
+    @classmethod
+    def of_options(
+        cls, config: Any, source: Any, target: Any, valid: Any, reverse: bool, has_pairs: bool = False, **options: Any
+    ) -> "Settings":
+        """From the arguments of `train` or `prep`."""
+        if has_pairs and (source or target):
+            raise UsageError("both files and `pairs` are given.", "give one or the other.")
+        if source and Path(source).is_dir() and not target:
+            options["prepared"] = source
+        elif source:
+            options["corpora"] = [{"source": source, "target": target, "reverse": reverse}]
+        if reverse and "corpora" not in options:
+            raise UsageError("--reverse goes with text files named on the command line.", "leave it out.")
+        if valid:
+            options["valid"] = {"source": valid[0], "target": valid[1], "reverse": reverse and target is not None}
+        settings = cls.gather(config and Path(config), options)
+        if has_pairs:
+            return settings.model_copy(update={"corpora": (), "prepared": None})
+        if not settings.corpora and not settings.prepared:
+            raise UsageError(
+                "there is no corpus.", "give the source and target files, or a --config that lists `corpora`."
+            )
+        return settings
 
     @classmethod
     def gather(cls, file: Path | None, options: Mapping[str, Any]) -> "Settings":
@@ -88,6 +121,8 @@ class Settings(DataSettings):
             fix = "correct it; examples/config.yaml shows every key."
             values = cls.checked(read_yaml(file, fix), str(file), fix).model_dump(exclude_unset=True)
             values = _rebase(values, file.parent)
+        if options.get("budget"):  # A recorded schedule belongs to the budget beside it.
+            values.get("recipe", {}).pop("schedule", None)
         if options.get("corpora") or options.get("prepared"):
             values |= {"corpora": [], "prepared": None}
         values |= {key: value for key, value in options.items() if value is not None and key != "preset"}
@@ -107,7 +142,7 @@ class Settings(DataSettings):
 
 def _rebase(value: Any, folder: Path) -> Any:
     if isinstance(value, dict):
-        named = {"start_from": rebased(value["start_from"], folder)} if value.get("start_from") else {}
+        named = {key: rebased(value[key], folder) for key in ("start_from", "teacher") if value.get(key)}
         return {key: _rebase(inner, folder) for key, inner in value.items()} | named
     if isinstance(value, tuple):
         return [_rebase(inner, folder) for inner in value]

@@ -18,7 +18,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from nmtx.decode.onnx.calibrate import Range, measure_ranges
-from nmtx.model.transformer import Embedding, ScaledDotProductAttention, Transformer
+from nmtx.model.transformer import Embedding, RotaryPositions, ScaledDotProductAttention, Transformer
 
 _MICROSOFT = "com.microsoft"
 _FLOAT, _INT32, _INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
@@ -43,7 +43,7 @@ def _encoder(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
 
 
 def _step(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
-    graph, config = _Graph(model, ranges), model.config
+    graph, config = _Graph(model, ranges, is_step=True), model.config
     tokens, mask = graph.input("tokens", _INT64, "N", 1), graph.input("mask", _INT32, "B", "S")
     graph.input("positions", _INT32, 1)
     graph.input("spread", _INT64, "B", "K")  # The hypotheses of each sentence...
@@ -78,8 +78,8 @@ class _Emitter(nn.Module):
 class _Graph:
     """An ONNX graph under construction. Values are their names."""
 
-    def __init__(self, model: Transformer, ranges: dict[nn.Module, Range]) -> None:
-        self._model, self._ranges = model, ranges
+    def __init__(self, model: Transformer, ranges: dict[nn.Module, Range], is_step: bool = False) -> None:
+        self._model, self._ranges, self._is_step, self._rotation_is_fused = model, ranges, is_step, False
         self._proto = helper.make_graph([], "nmtx", [], [])
         self._quantized: dict[tuple[str, Range | None], tuple[list[str], str | None]] = {}
 
@@ -133,8 +133,14 @@ class _Graph:
             case Embedding():
                 # The tables are most of a small model, so half precision makes it start sooner.
                 pieces = self.add("Gather", self.constant((module.weight * module.scale).half()), x)
-                positions = self.add("Gather", self.constant(module.position_encodings), "positions")
-                return self.add("Add", self.add("Cast", pieces, to=_FLOAT), positions)
+                pieces = self.add("Cast", pieces, to=_FLOAT)
+                if module.position_encodings is None:
+                    return pieces
+                return self.add(
+                    "Add", pieces, self.add("Gather", self.constant(module.position_encodings), "positions")
+                )
+            case RotaryPositions():
+                return self._rotate(x)
             case ScaledDotProductAttention():
                 return self._attention(module.heads, x, *rest)
         raise NotImplementedError(f"no ONNX form for {module}")
@@ -170,6 +176,24 @@ class _Graph:
         parameters = [self.constant(np.float32(scale)), self.constant(np.uint8(zero))]
         return [self.add("QuantizeLinear", x, *parameters), *parameters], own_scales
 
+    def _rotate(self, x: str) -> str:
+        config = self._model.config
+        if self._is_step and config.d_k % 16 == 0:
+            self._rotation_is_fused = True  # Attention over the cache does it, which saves an operator.
+            return x
+        options: dict[str, Any] = {"interleaved": 1, "num_heads": config.heads, "domain": _MICROSOFT}
+        return self.add("RotaryEmbedding", x, self._first_position, *self._turns, **options)
+
+    @cached_property
+    def _first_position(self) -> str:
+        return self.add("Cast", "positions", to=_INT64) if self._is_step else self.constant(np.zeros(1, np.int64))
+
+    @cached_property
+    def _turns(self) -> list[str]:
+        """Cosines and sines for one head, each [positions, d_k / 2]."""
+        turns = RotaryPositions(self._model.config).turns[:, : self._model.config.d_k // 2]
+        return [self.constant(table.contiguous()) for table in turns.unbind(2)]
+
     @cached_property
     def _cache_lengths(self) -> list[str]:
         """Positions in the cache before this step, [N], and after it, [1]."""
@@ -186,6 +210,8 @@ class _Graph:
                 inputs, options["past_present_share_buffer"] = [q, k, v, "", "", *cache, "positions"], 1
                 return self.add("DecoderMaskedMultiHeadAttention", *inputs, also=present, **options)
             inputs = [q, k, v, *cache, *self._cache_lengths]
+            if self._rotation_is_fused:
+                inputs, options = [*inputs, *self._turns], options | {"do_rotary": 1, "rotary_interleaved": 1}
             return self.add("GroupQueryAttention", *inputs, also=present, kv_num_heads=heads, **options)
         if not k.startswith("memory"):
             return self.add("MultiHeadAttention", q, k, v, "", mask, **options)

@@ -12,6 +12,7 @@ const attended = (kind) => passage().trace[kind][state.layer[kind]];
 const row = (...figures) => html("div", { class: "row" }, figures);
 const chips = (pairs, kind = "") => html("div", { class: `chips ${kind}` },
   pairs.map(([above, below]) => html("span", { class: "chip" }, above, html("small", {}, below))));
+const turned = (term) => (net.rotary ? `Rotate(${term})` : term);
 const bias = (name) => (net.bias ? ` + b${name}` : "");
 
 function picker(name, labels, chosen, choose) {
@@ -40,6 +41,7 @@ function attention(kind, rows, columns) {
 
 function embedded(side, texts) {
   const of = (name) => rowsOf(passage().trace[side][name]);
+  if (!passage().trace[side].positions) return row(matrix("Embeddings = x", of("total"), texts));
   return row(matrix("Embeddings", of("pieces"), texts), matrix("+ Positions", of("positions"), texts, { top: 1 }),
     matrix("= x", of("total"), texts));
 }
@@ -74,8 +76,11 @@ const STAGES = {
     title: "Self-attention",
     words: "Each piece asks a question (Q), offers a key (K) and carries a value (V). A query is compared with " +
       "every key; softmax turns the scores into weights that sum to 1; and the piece takes that mix of the values. " +
-      (PRE_NORM ? "In this model, x is layer-normalised first." : ""),
-    formula: `Q = xW^{Q}${bias("^{Q}")},   K = xW^{K}${bias("^{K}")},   V = xW^{V}${bias("^{V}")}\n` +
+      (PRE_NORM ? "In this model, x is layer-normalised first. " : "") +
+      (net.rotary ? "It also has rotary positions, which the paper does not: each pair of dimensions in Q and K is " +
+        "turned by an angle that grows with the position, so a score depends on how far apart two pieces stand." : ""),
+    formula: `Q = ${turned(`xW^{Q}${bias("^{Q}")}`)},   K = ${turned(`xW^{K}${bias("^{K}")}`)},   ` +
+      `V = xW^{V}${bias("^{V}")}\n` +
       "head = softmax(QK^{T} / √d_{k}) V",
     shapes: `Q, K, V [${sourceTexts().length}, ${DK}]   d_k = ${D} / ${H} = ${DK}   ` +
       `scores [${sourceTexts().length}, ${sourceTexts().length}]`,
@@ -120,7 +125,8 @@ const STAGES = {
     title: "The decoder's input and mask",
     words: "The decoder reads the translation shifted right, behind a start token, and each position predicts " +
       "the next piece (in orange). The causal mask adds minus infinity to the scores of later positions, so " +
-      "softmax gives them no weight and nothing sees its own answer.",
+      "softmax gives them no weight and nothing sees its own answer. " +
+      (net.rotary ? "This decoder adds no waves to its input; it knows the order from rotating Q and K." : ""),
     formula: "head = softmax(QK^{T} / √d_{k} + M) V,   M_{ij} = −∞ if j > i, else 0",
     shapes: `T = ${inputTexts().length}   input [${inputTexts().length}, ${D}]   ` +
       `M [${inputTexts().length}, ${inputTexts().length}]`,

@@ -61,6 +61,11 @@ def read(text: str, language: str, include_optional: bool = False) -> Iterator[L
             yield offset + start, offset + end, expression
 
 
+def _is_plain(written: str) -> bool:
+    """Digits and their separators alone are read as in any other language."""
+    return written.replace("，", "").isascii()
+
+
 def _has_a_numeral(text: str) -> bool:
     return any(each.isdigit() or each in numerals.CHARACTERS for each in text)
 
@@ -83,7 +88,7 @@ def _read_window(text: str, first: int, last: int, language: str, include_option
             if expression.role is Role.OVER and text.endswith(_ALREADY_OVER, 0, start):
                 expression = expression._replace(role=Role.AMOUNT)
             end -= expression.role is Role.AMOUNT and text[end - 1] == "点"  # It only showed where the number ends.
-            found += [] if text[start:end].isascii() else [(start, end, expression)]
+            found += [] if _is_plain(text[start:end]) else [(start, end, expression)]
     return sorted(found, key=lambda each: each[0])
 
 
@@ -94,7 +99,7 @@ def _differences(text: str, one: Path, other: Path) -> set[_Found]:
             (each.start, expression.values): each
             for each in path
             if (expression := each.reading.expression) and not expression.is_worded_by_model
-            if not text[each.start : each.end].isascii()
+            if not _is_plain(text[each.start : each.end])
         }
         for path in (one, other)
     )

@@ -4,25 +4,31 @@ from typing import NamedTuple, Protocol
 
 
 class Status(NamedTuple):
-    fraction: float
     epoch: float
     loss: float
     bleu: float | None
     tokens_per_second: float
     seconds_left: float
 
+    def __str__(self) -> str:
+        return (
+            f"epoch {self.epoch:.1f}  loss {self.loss:.2f}  BLEU {'-' if self.bleu is None else f'{self.bleu:.1f}'}  "
+            f"{self.tokens_per_second:,.0f} tokens/s  {duration(self.seconds_left)} left"
+        )
+
 
 class Reporter(Protocol):
     def note(self, text: str) -> None: ...
 
-    def update(self, status: Status) -> None: ...
+    def show(self, fraction: float | None, text: str) -> None:
+        """Progress, which takes the place of what was shown last."""
 
 
 class Silence:
     def note(self, text: str) -> None:
         pass
 
-    def update(self, status: Status) -> None:
+    def show(self, fraction: float | None, text: str) -> None:
         pass
 
 

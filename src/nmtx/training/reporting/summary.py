@@ -2,41 +2,73 @@
 
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from nmtx.formats.corpora import Pair
+from nmtx.metrics import Scorer
 from nmtx.store.layouts import CURVE, DEFAULT_FOLDER
+from nmtx.store.lookup import Named
 from nmtx.system.files import write_atomically
 from nmtx.system.terminal import harmless
 from nmtx.training.loop import Loop
 from nmtx.training.reporting.curve import Curve
-from nmtx.training.reporting.reporter import Reporter, duration
+from nmtx.training.reporting.reporter import duration
+from nmtx.translate.translator import Translator
 
 _SAMPLES = 3
 _SAMPLE_CHARACTERS = 160
 
 
-def conclude(loop: Loop, reporter: Reporter) -> None:
-    progress, plan, folder = loop.progress, loop.schedule.plan, loop.folder
+def conclude(loop: Loop, valid: Sequence[Pair], teacher: str | None, is_brief: bool) -> None:
+    """Scores the saved model on the whole validation set, as `translate --beam 1` would run it."""
+    progress, folder, reporter = loop.progress, loop.folder, loop.reporter
     assert progress.best
-    curve = Curve(folder.read_log())
-    write_atomically(folder.path / CURVE, curve.svg())
-    reporter.note("\n".join(["", curve.text(), "", *_samples(loop)]))
-
+    if not is_brief:
+        curve = Curve(folder.read_log())
+        write_atomically(folder.path / CURVE, curve.svg())
+        reporter.note("\n".join(["", curve.text(), "", *_samples(loop)]))
+    bleu, speed = _score(folder.path, valid, beam=1)
+    loop.log("finish", best_step=progress.best.step, bleu=round(bleu, 2))
+    for remark in _remarks(loop):
+        reporter.note(remark)
     seconds, epochs = time.monotonic() - loop.started, progress.tokens / loop.schedule.epoch_tokens
-    loop.log("finish", best_step=progress.best.step, bleu=round(progress.best.bleu, 2))
-    if progress.stalled_at is not None and loop.schedule.fraction(progress) < 1:
-        reporter.note("Stopped early: validation had stopped improving.")
-    elif plan.stops_early and seconds < 0.9 * (plan.budget.seconds or 0):
-        reporter.note(f"Stopped early: a corpus of this size has nothing more to teach after {epochs:.0f} epochs.")
-    if progress.before and not progress.best.step:
-        reporter.note("Fine-tuning made validation worse, so the weights that it started from were kept.")
-    change = f"{progress.before.bleu:.1f} before, {progress.best.bleu:.1f} after" if progress.before else ""
     reporter.note(
-        f"Trained for {progress.step:,} steps ({epochs:.1f} epochs) in {duration(seconds)}. "
-        f"Validation BLEU, greedy: {change or f'{progress.best.bleu:.1f}'}, at step {progress.best.step:,}."
+        f"Trained for {progress.step:,} steps ({epochs:.1f} epochs) in {duration(seconds)}. The weights of step "
+        f"{progress.best.step:,} score {bleu:.1f} BLEU on the {len(valid):,} validation pairs, with greedy search."
     )
-    option = "" if folder.path == DEFAULT_FOLDER else f" -m {shlex.quote(str(folder.path))}"
-    reporter.note(f"The model is in {folder.path}, with its {CURVE}. Try it: `nmtx translate{option} --text TEXT`")
+    if teacher:
+        teachers_bleu, teachers_speed = _score(teacher, valid, beam=4)
+        reporter.note(f"  teacher, beam 4  BLEU {teachers_bleu:5.1f}  {teachers_speed:7,.0f} sentences a second")
+        reporter.note(f"  student, greedy  BLEU {bleu:5.1f}  {speed:7,.0f} sentences a second")
+        if teachers_bleu > 99:
+            reporter.note("The references were the teacher's own translations. For true scores, give `--valid`.")
+    if not is_brief:
+        option = "" if folder.path == DEFAULT_FOLDER else f" -m {shlex.quote(str(folder.path))}"
+        reporter.note(f"The model is in {folder.path}, with its {CURVE}. Try it: `nmtx translate{option} --text TEXT`")
+
+
+def _score(model: Named, valid: Sequence[Pair], beam: int) -> tuple[float, float]:
+    """BLEU, and sentences a second."""
+    translator, (sources, references) = Translator(model, engine="onnx"), zip(*valid, strict=True)
+    began = time.perf_counter()
+    translations = translator.translate(sources, beam)
+    speed = len(sources) / (time.perf_counter() - began)
+    return Scorer([references]).bleu(translations), speed
+
+
+def _remarks(loop: Loop) -> Iterator[str]:
+    progress, plan = loop.progress, loop.schedule.plan
+    if progress.stalled_at is not None and loop.schedule.fraction(progress) < 1:
+        yield "Stopped early: validation had stopped improving."
+    elif plan.stops_early and time.monotonic() - loop.started < 0.9 * (plan.budget.seconds or 0):
+        yield f"Stopped early: a corpus of this size has nothing more to teach after {plan.budget.epochs:g} epochs."
+    if progress.before and progress.best:
+        if progress.best.step == progress.before.step:
+            yield "Training made validation worse, so the weights that it started from were kept."
+        yield (
+            f"On the {plan.valid_pairs:,} pairs that training watched, BLEU was {progress.before.bleu:.1f} before, "
+            f"and is {progress.best.bleu:.1f} now."
+        )
 
 
 def _samples(loop: Loop) -> Iterator[str]:

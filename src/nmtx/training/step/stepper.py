@@ -13,7 +13,7 @@ from nmtx.errors import NmtxError
 from nmtx.model.transformer import Transformer
 from nmtx.system.workers import Threads
 from nmtx.training.hardware import Hardware
-from nmtx.training.optimizer import Optimizer
+from nmtx.training.optimizer import Optimizer, Spellings
 from nmtx.training.plan import Recipe
 from nmtx.training.step.cuda_graphs import GraphedFunction
 from nmtx.training.step.dropout import MaskSupply
@@ -24,9 +24,11 @@ _VALIDATION_BYTES = 1 << 29
 
 
 class Stepper:
-    def __init__(self, model: Transformer, recipe: Recipe, hardware: Hardware, seed: int) -> None:
+    def __init__(
+        self, model: Transformer, recipe: Recipe, hardware: Hardware, seed: int, spellings: Spellings | None = None
+    ) -> None:
         self._hardware, self._seed = hardware, seed
-        self.optimizer = Optimizer(model.to(hardware.device), recipe)
+        self.optimizer = Optimizer(model.to(hardware.device), recipe, spellings)
         hardware.copy_from_leader(self.optimizer.weights)
         self._masks = MaskSupply(recipe.dropout, seed)
         objective = Objective(model, recipe.label_smoothing)

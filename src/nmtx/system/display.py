@@ -1,15 +1,14 @@
-"""Progress on standard error: a live bar on a terminal, and a plain line now and then elsewhere."""
+"""Progress on standard error: a bar on a terminal, one changing line in a notebook, and plain lines elsewhere."""
 
 import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-from nmtx.cli.common import say
+from nmtx.system.terminal import say
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from nmtx.training.reporting.reporter import Status
 
 _PLAIN_SECONDS = 30
 
@@ -18,6 +17,7 @@ class Display:
     def __init__(self) -> None:
         self._bar: Progress | None = None
         self._last_line = time.monotonic()
+        self._in_a_notebook, self._shown = type(sys.stderr).__module__.startswith("ipykernel"), ""
 
     def __enter__(self) -> Self:
         return self
@@ -27,33 +27,28 @@ class Display:
 
     def note(self, text: str) -> None:
         self._hide()
-        say(text)
+        print(text, flush=True) if self._in_a_notebook else say(text)  # A notebook paints standard error red.
 
     def show(self, fraction: float | None, text: str) -> None:
-        if sys.stderr.isatty():
+        line = text if fraction is None else f"{fraction:4.0%}  {text}"
+        if self._in_a_notebook:
+            print(f"\r{line:{len(self._shown)}}", end="", flush=True)
+            self._shown = line
+        elif sys.stderr.isatty():
             self._bar = self._bar or _new_bar()
             total = None if fraction is None else 1
             self._bar.update(self._bar.task_ids[0], description=text, total=total, completed=fraction, refresh=True)
         elif time.monotonic() - self._last_line >= _PLAIN_SECONDS:
             self._last_line = time.monotonic()
-            say(text if fraction is None else f"{fraction:4.0%}  {text}")
+            say(line)
 
     def _hide(self) -> None:
+        if self._shown:
+            print(f"\r{'':{len(self._shown)}}\r", end="")
+            self._shown = ""
         if self._bar:
             self._bar.stop()
             self._bar = None
-
-
-class TrainingDisplay(Display):
-    def update(self, status: "Status") -> None:
-        from nmtx.training.reporting.reporter import duration
-
-        bleu = "-" if status.bleu is None else f"{status.bleu:.1f}"
-        self.show(
-            status.fraction,
-            f"epoch {status.epoch:.1f}  loss {status.loss:.2f}  BLEU {bleu}  "
-            f"{status.tokens_per_second:,.0f} tokens/s  {duration(status.seconds_left)} left",
-        )
 
 
 def _new_bar() -> "Progress":

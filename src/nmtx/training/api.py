@@ -1,0 +1,97 @@
+"""`nmtx.train`. The command calls it too."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nmtx.formats.corpora import Pair
+from nmtx.system.display import Display
+from nmtx.system.gpu import Device
+from nmtx.training import run
+from nmtx.training.run_folder import RunFolder
+from nmtx.training.settings import Preset, Settings
+
+if TYPE_CHECKING:
+    from nmtx.translate.translator import Translator
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    path: Path
+    bleu: float  # On the validation pairs, with greedy search.
+    steps: int
+    epochs: float
+    seconds: float
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def translator(self, **options: Any) -> "Translator":
+        from nmtx.translate.translator import Translator
+
+        return Translator(self.path, **options)
+
+
+def train(
+    source: FilePath | None = None,
+    target: FilePath | None = None,
+    *,
+    pairs: Iterable[tuple[str, str]] | None = None,
+    output: FilePath = "nmtx-model",
+    time: str | None = None,
+    epochs: float | None = None,
+    steps: int | None = None,
+    preset: Preset | None = None,
+    start_from: FilePath | None = None,
+    mono: FilePath | None = None,
+    teacher: FilePath | None = None,
+    valid: tuple[FilePath, FilePath] | None = None,
+    langs: str | None = None,
+    reverse: bool = False,
+    config: FilePath | None = None,
+    encoding: str | None = None,
+    seed: int | None = None,
+    device: Device = "auto",
+    overwrite: bool = False,
+    progress: bool = True,
+    started: float | None = None,
+) -> TrainedModel:
+    """Train a model from two text files, one TSV file, a prepared corpus, or `pairs` of strings.
+
+    The arguments are the options of `nmtx train`; `start_from` is `--from`. A time budget counts from `started`, on
+    `time.monotonic`, and by default from this call. Problems raise `NmtxError`.
+    """
+    settings = Settings.of_options(
+        config,
+        source,
+        target,
+        valid,
+        reverse,
+        has_pairs=pairs is not None,
+        budget={"time": time, "epochs": epochs, "steps": steps} if (time, epochs, steps) != (None,) * 3 else None,
+        preset=preset,
+        start_from=start_from,
+        mono=mono,
+        teacher=teacher,
+        languages=langs,
+        encoding=encoding,
+        seed=seed,
+    )
+    folder = Path(output).expanduser()
+    with Display() as display:
+        given = None if pairs is None else _lines(pairs)
+        run.train(settings, folder, device, overwrite, display if progress else None, started, given)
+    last = ([entry for entry in RunFolder(folder).read_log() if entry.get("event") == "finish"] or [{}])[-1]
+    return TrainedModel(folder, *(last.get(key, 0) for key in ("bleu", "step", "epoch", "seconds")))
+
+
+def _lines(pairs: Iterable[tuple[str, str]]) -> Iterator[Pair]:
+    """A line break inside a sentence counts as a space, as any other white space does."""
+    for number, pair in enumerate(pairs):
+        if not isinstance(pair, tuple | list) or len(pair) != 2 or not all(isinstance(side, str) for side in pair):
+            raise TypeError(f"pairs must each be two strings, but pair {number} is {pair!r:.60}")
+        yield " ".join(pair[0].split()), " ".join(pair[1].split())

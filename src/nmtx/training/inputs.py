@@ -1,0 +1,157 @@
+"""Reading and checking all that a run is given, before anything in its folder changes."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from nmtx.data.chunks import ChunkedInput, in_chunks
+from nmtx.data.corpus import Corpus
+from nmtx.data.raw_corpus import Inherited, RawCorpus
+from nmtx.data.settings import Files, SubwordSettings
+from nmtx.errors import NmtxError
+from nmtx.formats.corpora import Pair
+from nmtx.formats.lines import read_lines
+from nmtx.store.lookup import open_model
+from nmtx.store.model_folder import StoredModel
+from nmtx.system.files import real_path
+from nmtx.text.language_codes import may_be_same
+from nmtx.text.languages import UNDETERMINED, UNSPACED, could_be
+from nmtx.text.normalize import Languages
+from nmtx.training.settings import NetworkSettings, Settings
+
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W\d_]+")
+_COMMON_WORDS = 100
+
+
+@dataclass
+class Inputs:
+    data: RawCorpus | Corpus  # With a teacher and source text alone, it has no pairs yet.
+    parent: StoredModel | None = None  # To fine-tune.
+    teacher: StoredModel | None = None
+    text: ChunkedInput | None = None  # Monolingual, with each line on both sides of a pair.
+
+    def fingerprint(self, languages: Languages | None = None) -> str:
+        if isinstance(self.data, Corpus):
+            return self.data.manifest.fingerprint
+        if self.teacher and not self.data.inputs:
+            languages = self.teacher.description.languages
+        return self.data.fingerprint(languages)
+
+    def synthetic_fingerprint(self) -> str | None:
+        """Of all that synthetic pairs are made from, beside the real ones."""
+        parts = [self.text and self.text.digest, self.teacher and self.teacher.digest()]
+        return hashlib.sha256(repr(parts).encode()).hexdigest() if any(parts) else None
+
+
+def inherited_from(model: StoredModel) -> Inherited:
+    return Inherited(model.family, model.description.languages, model.vocabularies)
+
+
+def read_inputs(settings: Settings, output: Path, scratch: Path, pairs: Iterable[Pair] | None = None) -> Inputs:
+    _check_combination(settings)
+    parent, teacher = (_open_other_than(name, output) for name in (settings.start_from, settings.teacher))
+    if settings.prepared:
+        return Inputs(_prepared(settings.prepared, parent), parent)
+    settings, inherited = settings.with_preset_subwords(), inherited_from(parent) if parent else None
+    if teacher and pairs is None and (path := _source_text_alone(settings)):
+        text = _monolingual(read_lines(path, settings.encoding), path, scratch)
+        _check_teacher(teacher, (UNDETERMINED, UNDETERMINED), text)
+        no_pairs = RawCorpus.read(settings.model_copy(update={"corpora": ()}), scratch, inherited)
+        return Inputs(no_pairs, parent, teacher, text)
+    raw = RawCorpus.read(settings, scratch, inherited, pairs)
+    if teacher:
+        _check_teacher(teacher, raw.languages().codes, raw.inputs[0])
+    if not settings.mono:
+        return Inputs(raw, parent, teacher)
+    text = _monolingual(read_lines(settings.mono, settings.encoding), settings.mono, scratch)
+    _check_is_target_language(text, raw)
+    return Inputs(raw, parent, text=text)
+
+
+def _check_combination(settings: Settings) -> None:
+    if settings.start_from and settings.network != NetworkSettings():
+        raise NmtxError("a model that is fine-tuned keeps its own size.", "leave out `--preset` and `network`.")
+    if settings.subwords != SubwordSettings() and (settings.start_from or settings.prepared):
+        raise NmtxError("a prepared corpus or a `--from` model has its own subwords.", "leave out `subwords`.")
+    if settings.mono and settings.teacher:
+        raise NmtxError(
+            "`--mono` and `--teacher` do not go together.", "train with `--mono` first, then teach from that."
+        )
+    if settings.prepared and (settings.mono or settings.teacher):
+        raise NmtxError("`--mono` and `--teacher` need text, not a prepared corpus.", "give the text files themselves.")
+    if settings.prepared and (settings.corpora or settings.valid or settings.languages):
+        raise NmtxError(
+            f"{settings.prepared} is prepared, so its text, validation set and languages are fixed.",
+            "give `corpora`, `--valid` and `--langs` to `nmtx prep`, not to `nmtx train`.",
+        )
+
+
+def _open_other_than(name: str | None, output: Path) -> StoredModel | None:
+    model = open_model(name) if name else None
+    if model and real_path(model.folder) == real_path(output):
+        raise NmtxError(
+            f"{output} is both the model to start from and the one to write.",
+            "name a new folder with `-o`, so that the first model survives.",
+        )
+    return model
+
+
+def _prepared(folder: Path, parent: StoredModel | None) -> Corpus:
+    corpus = Corpus(folder)
+    if parent and corpus.vocabularies != parent.vocabularies:
+        raise NmtxError(
+            f"{folder} was prepared with other subwords than {parent.name} has.",
+            "give `nmtx train --from` the text files themselves.",
+        )
+    return corpus
+
+
+def _source_text_alone(settings: Settings) -> Path | None:
+    """One file is that, unless it is a table of pairs. A pipe cannot be looked at twice, and counts as text."""
+    if len(settings.corpora) != 1 or settings.corpora[0].target:
+        return None
+    path = settings.corpora[0].source
+    opening = list(islice(read_lines(path, settings.encoding), 100)) if path.is_file() else []
+    return None if sum("\t" in line.strip() for line in opening) > len(opening) / 2 else path
+
+
+def _monolingual(lines: Iterable[str], path: Path, scratch: Path) -> ChunkedInput:
+    remaining = filter(str.strip, lines)
+    if (first := next(remaining, None)) is None:
+        raise NmtxError(f"{path} is empty.", "give a file with one sentence a line.")
+    return in_chunks(((line, line) for line in chain([first], remaining)), Files(source=path), scratch / "monolingual")
+
+
+def _check_teacher(teacher: StoredModel, codes: tuple[str, str], given: ChunkedInput) -> None:
+    own = teacher.description.languages
+    agrees = all(map(may_be_same, codes, own.codes))
+    if not agrees or not could_be(own.source.language, [pair[0] for pair in given.sample]):
+        raise NmtxError(
+            f"the teacher {teacher.name} translates {own}, but {given.files} is not in that direction.",
+            "give text in the teacher's source language first, or name another teacher.",
+        )
+
+
+def _check_is_target_language(text: ChunkedInput, raw: RawCorpus) -> None:
+    """Scripts cannot tell German from English, but their commonest words can."""
+    words = _words([pair[0] for pair in text.sample])
+    sources, targets = (_words(side) for side in zip(*raw.inputs[0].sample, strict=True))
+    like_source, like_target = _coverage(words, sources), _coverage(words, targets)
+    if like_target < like_source or like_target < 0.2 * _coverage(targets, targets):
+        seems = "the source language" if like_source > 2 * like_target else "another language"
+        raise NmtxError(
+            f"{text.files} seems to be in {seems}, and not in that of the targets.",
+            "give `--mono` text in the language that the model is to write.",
+        )
+
+
+def _words(lines: Sequence[str]) -> Counter[str]:
+    return Counter(_WORD.findall(" ".join(lines).lower()))
+
+
+def _coverage(words: Counter[str], known: Counter[str]) -> float:
+    return sum(words[word] for word, _ in known.most_common(_COMMON_WORDS)) / max(1, words.total())

@@ -1,0 +1,95 @@
+"""Training on pairs that a model made: `--mono` and `--teacher`."""
+
+import subprocess
+import sys
+
+import pytest
+from conftest import EXAMPLES, SMALL, Notes, assert_same, example, settings_for, write
+
+from nmtx import NmtxError, Translator
+from nmtx.data.corpus import Corpus
+from nmtx.training import synthetic
+from nmtx.training.run import train
+from nmtx.training.run_folder import RunFolder
+from nmtx.training.step.stepper import Stepper
+
+
+@pytest.fixture(scope="module")
+def with_mono(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mono")
+    chinese, english = example("train.zh"), example("train.en")
+    files = write(folder / "a.zh", chinese[:300]), write(folder / "a.en", english[:300])
+    valid = {"source": write(folder / "v.zh", chinese[300:320]), "target": write(folder / "v.en", english[300:320])}
+    mono = write(folder / "mono.en", english[300:600])
+    return settings_for(*files, valid=valid, mono=mono, budget={"steps": 60})
+
+
+@pytest.fixture(scope="module")
+def unbroken(with_mono, tmp_path_factory):
+    train(with_mono, folder := tmp_path_factory.mktemp("unbroken"))
+    return folder
+
+
+def fail_at_call(monkeypatch, owner, name, number):
+    function, calls = getattr(owner, name), []
+
+    def wrapped(*arguments):
+        calls.append(arguments)
+        if len(calls) == number:
+            raise KeyboardInterrupt
+        return function(*arguments)
+
+    monkeypatch.setattr(owner, name, wrapped)
+
+
+def test_monolingual_text_enters_training_but_validation_never_does(with_mono, tmp_path, monkeypatch):
+    fail_at_call(monkeypatch, Stepper, "update", 20)
+    with pytest.raises(KeyboardInterrupt):
+        train(with_mono, tmp_path, reporter=(notes := Notes()))
+    assert all(f"Stage {number} of 3" in notes.text for number in (1, 2, 3))
+    corpus = Corpus(RunFolder(tmp_path).corpus)
+    targets = set(corpus.vocabularies.target.decode([corpus.target[n] for n in range(len(corpus.target))]))
+    english = example("train.en")
+    assert targets & set(english[320:600]) - set(english[:300])
+    assert not targets & set(english[300:320])
+
+
+@pytest.mark.parametrize("stop", [(Stepper, "update", 5), (synthetic, "_pairs", 2), (Stepper, "update", 40)])
+def test_a_run_that_dies_in_any_stage_resumes_to_the_same_weights(with_mono, unbroken, tmp_path, monkeypatch, stop):
+    monkeypatch.setattr(synthetic, "_BLOCK_LINES", 2000 if stop[0] is Stepper else 100)
+    if stop[0] is synthetic:  # The filter works within a block, so the size of those counts.
+        train(with_mono, unbroken := tmp_path / "unbroken")
+    fail_at_call(monkeypatch, *stop)
+    with pytest.raises(KeyboardInterrupt):
+        train(with_mono, tmp_path / "model")
+    train(with_mono, tmp_path / "model")
+    assert_same(tmp_path / "model", unbroken)
+
+
+def test_back_translation_works_under_torchrun(with_mono, tmp_path):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    command = ["-m", "nmtx", "train", "--config", write(tmp_path / "c.yaml", [with_mono.to_yaml()])]
+    done = subprocess.run([*launch, *command, "-o", tmp_path / "m"], capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("Stage 3 of 3") == done.stderr.count("Trained for 60 steps") == 1
+
+
+def test_monolingual_text_in_the_source_language_is_refused(with_mono, tmp_path):
+    with pytest.raises(NmtxError, match="seems to be in the source language"):
+        train(with_mono.model_copy(update={"mono": EXAMPLES / "test.zh"}), tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_student_learns_from_source_text_alone(model, tmp_path):
+    network = {**SMALL, "d_model": 64, "d_ff": 128}
+    settings = settings_for(EXAMPLES / "train.zh", teacher=model, network=network, budget={"epochs": 16})
+    train(settings, tmp_path, reporter=(notes := Notes()))
+    assert "teacher, beam 4" in notes.text and "student, greedy" in notes.text
+    student, lines = Translator(tmp_path), example("test.zh")
+    same = sum(a == b for a, b in zip(student.translate(lines), Translator(model).translate(lines), strict=True))
+    assert student.languages == ("zh", "en") and same > len(lines) / 2
+
+
+def test_a_teacher_of_the_other_direction_is_refused(model, tmp_path):
+    with pytest.raises(NmtxError, match="not in that direction"):
+        train(settings_for(EXAMPLES / "train.en", EXAMPLES / "train.zh", teacher=model), tmp_path)
