@@ -1,5 +1,6 @@
 """Training on pairs that a model made: `--mono` and `--teacher`."""
 
+import shutil
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from nmtx.data.corpus import Corpus
 from nmtx.training import synthetic
 from nmtx.training.run import train
 from nmtx.training.run_folder import RunFolder
+from nmtx.training.settings import Budget
 from nmtx.training.step.stepper import Stepper
 
 
@@ -66,6 +68,25 @@ def test_a_run_that_dies_in_any_stage_resumes_to_the_same_weights(with_mono, unb
     assert_same(tmp_path / "model", unbroken)
 
 
+def test_early_stages_count_as_a_run_and_belong_to_their_budget(with_mono, unbroken, tmp_path, monkeypatch):
+    shorter = with_mono.model_copy(update={"budget": Budget(steps=8)})
+    fail_at_call(monkeypatch, synthetic, "_pairs", 1)
+    with pytest.raises(KeyboardInterrupt):
+        train(shorter, tmp_path)
+    for other in (with_mono, shorter.model_copy(update={"mono": None})):
+        with pytest.raises(NmtxError, match="unfinished run with different settings"):
+            train(other, tmp_path)
+    train(shorter, tmp_path)
+    train(with_mono, tmp_path, overwrite=True)
+    assert_same(tmp_path, unbroken)
+
+
+def test_training_on_keeps_the_translations(with_mono, unbroken, tmp_path):
+    folder = shutil.copytree(unbroken, tmp_path / "model")
+    train(with_mono.model_copy(update={"budget": Budget(steps=80)}), folder, reporter=(notes := Notes()))
+    assert "Stage 1" not in notes.text and "Stage 2" not in notes.text and "Training on from step 60" in notes.text
+
+
 def test_back_translation_works_under_torchrun(with_mono, tmp_path):
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     command = ["-m", "nmtx", "train", "--config", write(tmp_path / "c.yaml", [with_mono.to_yaml()])]
@@ -93,3 +114,7 @@ def test_a_student_learns_from_source_text_alone(model, tmp_path):
 def test_a_teacher_of_the_other_direction_is_refused(model, tmp_path):
     with pytest.raises(NmtxError, match="not in that direction"):
         train(settings_for(EXAMPLES / "train.en", EXAMPLES / "train.zh", teacher=model), tmp_path)
+    swapped = {"source": EXAMPLES / "test.en", "target": EXAMPLES / "test.zh"}
+    for wrong in ({"valid": swapped}, {"languages": "zh-de"}):
+        with pytest.raises(NmtxError, match="not in that direction"):
+            train(settings_for(EXAMPLES / "train.zh", teacher=model, **wrong), tmp_path)

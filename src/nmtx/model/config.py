@@ -12,7 +12,8 @@ InnerWidth = Annotated[int, Field(ge=8, le=limits.D_FF)]
 Count = Annotated[int, Field(ge=1, le=limits.LAYERS)]
 VocabularySize = Annotated[int, Field(ge=1, le=limits.VOCABULARY)]
 Norm = Literal["pre", "post"]
-ROTARY_BASE = 200  # Sentences are short, so the slowest rotation need not be as slow as the paper's 10,000.
+# Sentences are short, so the slowest rotation need not be as slow as the paper's 10,000. Stored models depend on this.
+ROTARY_BASE = 200
 
 
 class ModelConfig(Strict):

@@ -54,7 +54,7 @@ def open_model(named: Named) -> StoredModel:
 
 def name_of_model(named: Named) -> str:
     """A path object is always a path, so it is spelt such that it cannot be taken for another kind of name."""
-    name = os.fspath(named)
+    name = os.fspath(named) if isinstance(named, os.PathLike) else str(named)
     return os.path.join(os.curdir, name) if isinstance(named, os.PathLike) and _is_name(name) else name  # noqa: PTH118
 
 

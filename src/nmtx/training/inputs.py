@@ -18,13 +18,14 @@ from nmtx.formats.lines import read_lines
 from nmtx.store.lookup import open_model
 from nmtx.store.model_folder import StoredModel
 from nmtx.system.files import real_path
-from nmtx.text.language_codes import may_be_same
+from nmtx.text.language_codes import may_be_same, of_file
 from nmtx.text.languages import UNDETERMINED, UNSPACED, could_be
 from nmtx.text.normalize import Languages
 from nmtx.training.settings import NetworkSettings, Settings
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W\d_]+")
 _COMMON_WORDS = 100
+_OPENING = 100  # Lines.
 
 
 @dataclass
@@ -59,12 +60,20 @@ def read_inputs(settings: Settings, output: Path, scratch: Path, pairs: Iterable
     settings, inherited = settings.with_preset_subwords(), inherited_from(parent) if parent else None
     if teacher and pairs is None and (path := _source_text_alone(settings)):
         text = _monolingual(read_lines(path, settings.encoding), path, scratch)
-        _check_teacher(teacher, (UNDETERMINED, UNDETERMINED), text)
         no_pairs = RawCorpus.read(settings.model_copy(update={"corpora": ()}), scratch, inherited)
+        named = of_file(path, [pair[0] for pair in text.sample]), UNDETERMINED
+        _check_teacher(teacher, settings.languages.split("-") if settings.languages else named, str(path))
+        if no_pairs.valid:
+            alone = RawCorpus(settings, [no_pairs.valid], None, None)
+            _check_teacher(teacher, alone.languages().codes, str(no_pairs.valid.files))
+        if parent:
+            _check_teacher(teacher, parent.description.languages.codes, parent.name)
+        _check_script(teacher, text)
         return Inputs(no_pairs, parent, teacher, text)
     raw = RawCorpus.read(settings, scratch, inherited, pairs)
     if teacher:
-        _check_teacher(teacher, raw.languages().codes, raw.inputs[0])
+        _check_teacher(teacher, raw.languages().codes, str(raw.inputs[0].files))
+        _check_script(teacher, raw.inputs[0])
     if not settings.mono:
         return Inputs(raw, parent, teacher)
     text = _monolingual(read_lines(settings.mono, settings.encoding), settings.mono, scratch)
@@ -115,25 +124,40 @@ def _source_text_alone(settings: Settings) -> Path | None:
     if len(settings.corpora) != 1 or settings.corpora[0].target:
         return None
     path = settings.corpora[0].source
-    opening = list(islice(read_lines(path, settings.encoding), 100)) if path.is_file() else []
-    return None if sum("\t" in line.strip() for line in opening) > len(opening) / 2 else path
+    return None if path.is_file() and _is_table(list(islice(read_lines(path, settings.encoding), _OPENING))) else path
+
+
+def _is_table(opening: Sequence[str]) -> bool:
+    return sum("\t" in line.strip() for line in opening) > len(opening) / 2
 
 
 def _monolingual(lines: Iterable[str], path: Path, scratch: Path) -> ChunkedInput:
     remaining = filter(str.strip, lines)
-    if (first := next(remaining, None)) is None:
+    if not (opening := list(islice(remaining, _OPENING))):
         raise NmtxError(f"{path} is empty.", "give a file with one sentence a line.")
-    return in_chunks(((line, line) for line in chain([first], remaining)), Files(source=path), scratch / "monolingual")
-
-
-def _check_teacher(teacher: StoredModel, codes: tuple[str, str], given: ChunkedInput) -> None:
-    own = teacher.description.languages
-    agrees = all(map(may_be_same, codes, own.codes))
-    if not agrees or not could_be(own.source.language, [pair[0] for pair in given.sample]):
+    if _is_table(opening):
         raise NmtxError(
-            f"the teacher {teacher.name} translates {own}, but {given.files} is not in that direction.",
-            "give text in the teacher's source language first, or name another teacher.",
+            f"{path} has columns, where text in one language is needed.",
+            "give one column alone; or, for pairs to go with a teacher, a file and not a pipe.",
         )
+    return in_chunks(((line, line) for line in chain(opening, remaining)), Files(source=path), scratch / "monolingual")
+
+
+def _check_teacher(teacher: StoredModel, codes: Sequence[str], name: str) -> None:
+    if not all(map(may_be_same, codes, teacher.description.languages.codes)):
+        raise _wrong_direction(teacher, name)
+
+
+def _check_script(teacher: StoredModel, given: ChunkedInput) -> None:
+    if not could_be(teacher.description.languages.source.language, [pair[0] for pair in given.sample]):
+        raise _wrong_direction(teacher, str(given.files))
+
+
+def _wrong_direction(teacher: StoredModel, name: str) -> NmtxError:
+    return NmtxError(
+        f"the teacher {teacher.name} translates {teacher.description.languages}, but {name} is not in that direction.",
+        "give text in the teacher's source language first, or name another teacher.",
+    )
 
 
 def _check_is_target_language(text: ChunkedInput, raw: RawCorpus) -> None:

@@ -158,7 +158,8 @@ class Loop:
     def _write_usable_model(self) -> None:
         """After a signal. The checkpoint is already saved, so this cannot change how the run ends."""
         best = self.progress.best
-        if self.hardware.leads and (best is None or self.validator.loss(self.model) < best.loss):
+        may_replace = self.hardware.leads and not self.progress.continued_at  # A finished model yields only to BLEU.
+        if may_replace and (best is None or self.validator.loss(self.model) < best.loss):
             self._write_weights()
         elif best:
             self._write_best()

@@ -84,9 +84,13 @@ class Plan(Strict):
 
 
 def make_plan(
-    settings: Settings, corpus: Corpus, power: Power, inherited: ModelConfig | None, most_weights: float = math.inf
+    settings: Settings,
+    corpus: Corpus,
+    power: Power,
+    inherited: ModelConfig | None,
+    most_multiplications: float = math.inf,
 ) -> Plan:
-    """`inherited` is the network of a model that exists already. `most_weights` bounds one that is chosen here."""
+    """`inherited` is the network of a model that exists already. `most_multiplications` bounds a new one."""
     manifest, budget, fine_tuning = corpus.manifest, settings.budget, settings.start_from is not None
     stops_early = not (budget.epochs or budget.steps)
     if stops_early:
@@ -95,7 +99,7 @@ def make_plan(
             epochs=_useful_epochs(manifest, fine_tuning),
         )
     work = _Work(settings, manifest, budget, power)
-    network = inherited or _choose_network(settings, corpus, work, most_weights)
+    network = inherited or _choose_network(settings, corpus, work, most_multiplications)
     recipe = _choose_recipe(settings, network, work, fine_tuning)
     if not manifest.family.uses_augmentation:
         recipe = recipe.model_copy(update={"subword_dropout": 0.0})
@@ -156,7 +160,7 @@ def _default_minutes(manifest: Manifest, power: Power) -> int:
     return round(min(max(minutes, 5), 12 * 60))
 
 
-def _choose_network(settings: Settings, corpus: Corpus, work: _Work, most_weights: float) -> ModelConfig:
+def _choose_network(settings: Settings, corpus: Corpus, work: _Work, most_multiplications: float) -> ModelConfig:
     manifest = corpus.manifest
     fixed: dict[str, Any] = {
         "source_vocabulary": manifest.source_vocabulary,
@@ -173,7 +177,7 @@ def _choose_network(settings: Settings, corpus: Corpus, work: _Work, most_weight
             enough_data = layers <= 1e6 or layers <= 6000 * manifest.tokens**0.5
             if (
                 not enough_data
-                or network.multiplications > most_weights
+                or network.multiplications > most_multiplications
                 or work.tokens(network) < 0.75 * layers * (layers / 2e6) ** 0.5
             ):
                 break

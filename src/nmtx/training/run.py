@@ -50,7 +50,7 @@ def train(
         if leads:
             runs = _runs(
                 startup,
-                Synthesis(settings, inputs, folder.synthetic, scratch, device, reporter, started),
+                Synthesis(settings, inputs, folder, scratch, device, reporter, started),
                 hardware.power(),
             )
         for ready in hardware.share_each(runs):
@@ -60,7 +60,7 @@ def train(
 
 def _runs(startup: Startup, synthesis: Synthesis, power: Power) -> Iterator[ReadyRun]:
     """The leader's work before each run."""
-    reporter, output, budget = synthesis.reporter, synthesis.folder.parent, synthesis.settings.budget
+    reporter, output, budget = synthesis.reporter, synthesis.run_folder.path, synthesis.settings.budget
     if startup.has_finished:
         StoredModel(output).load()  # Do not call a damaged model finished.
         reporter.note(
@@ -68,7 +68,7 @@ def _runs(startup: Startup, synthesis: Synthesis, power: Power) -> Iterator[Read
         )
         return
     if startup.request.synthetic:
-        budget = yield from synthesis.run(startup.request, power)
+        budget = yield from synthesis.run(startup, power)
     ready = startup.open(budget, synthesis.started, synthesis.scratch, power, reporter)
     shutil.rmtree(synthesis.scratch)  # It can hold the corpus twice over.
     yield ready

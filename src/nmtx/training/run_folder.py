@@ -12,13 +12,13 @@ from nmtx.errors import NmtxError
 from nmtx.store.layouts import CHECKPOINT, LOG, MODEL, RECORD, RUN, RUN_FILES, SETTINGS
 from nmtx.system.files import write_atomically
 from nmtx.system.folders import OVERWRITE_FIX, check_replaceable
-from nmtx.system.settings import Strict, read_versioned
+from nmtx.system.settings import Strict, read_versioned, read_yaml
 from nmtx.system.tensors import read_tensors
 from nmtx.training.plan import Plan
 from nmtx.training.settings import Budget, NetworkSettings, RecipeSettings, Settings
 
 _FORMAT = 2
-_SYNTHETIC = ".nmtx-synthetic"
+_SYNTHETIC, _STAGES = ".nmtx-synthetic", "stages.yaml"
 _CORPUS = ".nmtx-corpus"  # The run's own prepared corpus, under a name that no user would give to theirs.
 _FORMAT_1_CORPUS = "corpus"
 
@@ -33,6 +33,9 @@ class Request(Strict):
     network: NetworkSettings
     budget: Budget
     recipe: RecipeSettings
+
+    def with_budget_of(self, other: "Request") -> "Request":
+        return self.model_copy(update={"budget": other.budget})
 
     def differences(self, other: "Request") -> Iterator[str]:
         if self.start_from != other.start_from:
@@ -71,6 +74,16 @@ class Run(Strict):
     finished: bool = False
 
 
+class Stages(Strict):
+    """How far the making of synthetic pairs has come."""
+
+    request: Request
+    seconds: float = 0.0  # That finished stages and blocks took.
+    translating_seconds: float = 0.0
+    blocks: int = 0
+    is_complete: bool = False
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -87,6 +100,15 @@ class RunFolder:
             read_tensors(self.checkpoint, "")
             return None if (run := self._read_record()).finished else run
         return None
+
+    def read_stages(self) -> Stages | None:
+        if not (path := self.synthetic / _STAGES).exists():
+            return None
+        fix = f"delete {self.synthetic}, and run the same command again."
+        return Stages.checked(read_yaml(path, fix), f"{path} is damaged", fix)
+
+    def write_stages(self, stages: Stages) -> None:
+        write_atomically(self.synthetic / _STAGES, stages.to_yaml())
 
     def kept_corpus(self, run: Run) -> corpus.Corpus | None:
         """The corpus that an unfinished run prepared for itself. If it is lost, it can be prepared again."""
@@ -116,7 +138,7 @@ class RunFolder:
     def can_train_on(self, earlier: Run, request: Request) -> bool:
         """Whether the request is that of a finished run, but for a budget that the run has not used up."""
         old, new = earlier.request, request.budget
-        if not earlier.finished or old == request or old.model_copy(update={"budget": new}) != request:
+        if not earlier.finished or old == request or old.with_budget_of(request) != request:
             return False
         if not (ending := self.ending()):
             return False
@@ -129,18 +151,18 @@ class RunFolder:
         ]
         return new != Budget() and all(limit > 1.02 * used for limit, used in limits if limit)
 
-    def require_same(self, earlier: Run, request: Request) -> None:
-        if differences := list(earlier.request.differences(request)):
-            state = "a finished model" if earlier.finished else "an unfinished run"
-            again = (
-                f"train on with a larger budget, or with `--from {self.path} -o NEW`"
-                if earlier.finished
-                else "repeat its command to resume"
-            )
-            raise NmtxError(
-                f"{self.path} holds {state} with different settings: {'; '.join(differences)}.",
-                f"{again}, {OVERWRITE_FIX}",
-            )
+    def require_same(self, earlier: Request, request: Request, is_finished: bool) -> None:
+        if not (differences := list(earlier.differences(request))):
+            return
+        state, again = "an unfinished run", "repeat its command to resume"
+        if is_finished:
+            state, again = "a finished model", f"fine-tune it with `--from {self.path} -o NEW`"
+            if earlier.with_budget_of(request) == request and (ending := self.ending()):
+                again = f"to train on, give `--epochs` above the {ending.epoch:.1f} that it has had"
+        raise NmtxError(
+            f"{self.path} holds {state} with different settings: {'; '.join(differences)}.",
+            f"{again}; or {OVERWRITE_FIX}",
+        )
 
     def begin(self, run: Run) -> None:
         """Replace whatever run was here. Its model stays until the new run saves one."""

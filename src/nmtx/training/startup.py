@@ -17,7 +17,7 @@ from nmtx.text.language_codes import canonical
 from nmtx.training.inputs import Inputs, inherited_from
 from nmtx.training.plan import Plan, Power, make_plan
 from nmtx.training.reporting.reporter import Reporter
-from nmtx.training.run_folder import Request, Run, RunFolder
+from nmtx.training.run_folder import Request, Run, RunFolder, Stages
 from nmtx.training.settings import Budget, Settings
 
 _STUDENT_SHARE = 0.4  # Of its teacher's weights, at most.
@@ -34,7 +34,7 @@ class ReadyRun:
     corpus: Path
     description: Description
     seconds: float  # Of its budget, that starting has used.
-    is_last: bool = True  # Otherwise it only trains a model for a later stage to use.
+    is_last: bool  # Otherwise it only trains a model for a later stage to use.
 
 
 class Startup:
@@ -61,14 +61,26 @@ class Startup:
             earlier = kept = None
         self._trains_on = bool(earlier and folder.can_train_on(earlier, request))
         if earlier and not self._trains_on:
-            folder.require_same(earlier, request)
+            folder.require_same(earlier.request, request, earlier.finished)
+        if not earlier and not overwrite and (stages := folder.read_stages()):
+            folder.require_same(stages.request, request, is_finished=False)
         self._earlier, self._kept = earlier, kept
+        self.request = request if earlier else self.request
 
     @property
     def has_finished(self) -> bool:
         return bool(self._earlier and self._earlier.finished and not self._trains_on)
 
-    def open(self, budget: Budget, started: float, scratch: Path, power: Power, reporter: Reporter) -> ReadyRun:
+    def kept_stages(self) -> Stages | None:
+        """Those of this very request, or of the run with a smaller budget that it trains on."""
+        if not (stages := self._folder.read_stages()):
+            return None
+        request = stages.request.with_budget_of(self.request) if self._earlier else stages.request
+        return stages if request == self.request else None
+
+    def open(
+        self, budget: Budget, started: float, scratch: Path, power: Power, reporter: Reporter, is_last: bool = True
+    ) -> ReadyRun:
         """`budget` is what is left for this run, from the time `started` on the monotonic clock."""
         folder, settings, earlier = self._folder, self._settings, self._earlier
         is_continued = self._trains_on or bool(earlier and earlier.continues)
@@ -78,9 +90,12 @@ class Startup:
             raise NmtxError(f"{folder.path} holds a run that began with other subwords.", OVERWRITE_FIX)
         run = earlier
         if not run or self._trains_on:
+            is_small = str(corpus.manifest.languages) == "zh-en" and corpus.manifest.pairs < _PAIRS_THAT_A_STARTER_BEATS
+            if is_small and is_last and not parent and not self._inputs.teacher:
+                reporter.note("For a corpus this small in these languages, `--from starter` will do far better.")
             run = Run(
                 request=self.request,
-                plan=self._plan(budget, corpus, power, parent, reporter),
+                plan=self._plan(budget, corpus, power, parent),
                 vocabularies=corpus.vocabularies.digest(),
                 continues=folder.ending() if self._trains_on else None,
             )
@@ -98,7 +113,7 @@ class Startup:
         folder.write_settings(settings, run.plan)
         location = corpus.folder if corpus is self._inputs.data else folder.adopt(corpus.folder)
         description = _describe(corpus, run.plan, parent)
-        return ReadyRun(run, settings, folder, location, description, time.monotonic() - started)
+        return ReadyRun(run, settings, folder, location, description, time.monotonic() - started, is_last)
 
     def _prepare(self, trained: StoredModel | None, scratch: Path, reporter: Reporter) -> Corpus:
         """A model that is trained on keeps its subwords."""
@@ -109,20 +124,11 @@ class Startup:
         reporter.note("\n".join(prepare(data, scratch / "corpus")))
         return Corpus(scratch / "corpus")
 
-    def _plan(
-        self, budget: Budget, corpus: Corpus, power: Power, parent: StoredModel | None, reporter: Reporter
-    ) -> Plan:
-        teacher, manifest = self._inputs.teacher, corpus.manifest
-        if (
-            not parent
-            and not teacher
-            and str(manifest.languages) == "zh-en"
-            and manifest.pairs < _PAIRS_THAT_A_STARTER_BEATS
-        ):
-            reporter.note("For a corpus this small in these languages, `--from starter` will do far better.")
-        most_weights = _STUDENT_SHARE * teacher.description.network.multiplications if teacher else math.inf
+    def _plan(self, budget: Budget, corpus: Corpus, power: Power, parent: StoredModel | None) -> Plan:
+        teacher = self._inputs.teacher
+        most_multiplications = _STUDENT_SHARE * teacher.description.network.multiplications if teacher else math.inf
         settings = self._settings.model_copy(update={"budget": budget})
-        return make_plan(settings, corpus, power, parent.description.network if parent else None, most_weights)
+        return make_plan(settings, corpus, power, parent.description.network if parent else None, most_multiplications)
 
 
 def _describe(corpus: Corpus, plan: Plan, parent: StoredModel | None) -> Description:

@@ -6,7 +6,7 @@ They keep their work in a folder of their own, so that they resume after a kill,
 import shutil
 import time
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
 
@@ -17,13 +17,12 @@ from nmtx.data.raw_corpus import RawCorpus
 from nmtx.data.settings import Files, SubwordSettings, WeightedFiles
 from nmtx.errors import NmtxError
 from nmtx.formats.corpora import Pair
-from nmtx.system.files import write_atomically
+from nmtx.system.folders import locked_folder
 from nmtx.system.gpu import Device
-from nmtx.system.settings import Strict, read_yaml
 from nmtx.training.inputs import Inputs
 from nmtx.training.plan import Power
 from nmtx.training.reporting.reporter import Reporter
-from nmtx.training.run_folder import Request, RunFolder
+from nmtx.training.run_folder import RunFolder, Stages
 from nmtx.training.settings import Budget, Settings
 from nmtx.training.startup import ReadyRun, Startup
 from nmtx.translate.translator import Translator
@@ -33,32 +32,29 @@ _REVERSE_MODEL, _BACK_TRANSLATION, _TEACHING = 0.25, 0.15, 0.4
 _REAL_SHARE = 1 / 3  # Of an epoch, at least.
 _DOUBTFUL_SHARE = 0.05  # Of back-translations: those that the reverse model itself finds least likely.
 _BLOCK_LINES = 2_000
-_STATE, _REVERSE = "state.yaml", "reverse-model"
-
-
-class _State(Strict):
-    request: Request  # Without its budget.
-    seconds: float = 0.0  # That finished stages and blocks took.
-    translating_seconds: float = 0.0
-    blocks: int = 0
-    is_complete: bool = False
+_REVERSE = "reverse-model"
 
 
 @dataclass
 class Synthesis:
     settings: Settings
     inputs: Inputs
-    folder: Path
+    run_folder: RunFolder
     scratch: Path
     device: Device
     reporter: Reporter
     started: float  # On the monotonic clock. It moves on as the time before it is written down.
 
-    def run(self, request: Request, power: Power) -> Generator[ReadyRun, None, Budget]:
+    def run(self, startup: Startup, power: Power) -> Generator[ReadyRun, None, Budget]:
         """Yields any run to be trained first. Adds the pairs to the inputs, and returns the budget that is left."""
         raw, budget = self.inputs.data, self.settings.budget
         assert isinstance(raw, RawCorpus)
-        self._state = self._open(request.model_copy(update={"budget": Budget()}))
+        self.folder, kept = self.run_folder.synthetic, startup.kept_stages()
+        self._state = kept or Stages(request=startup.request)
+        if not kept:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.folder.mkdir()
+            self.run_folder.write_stages(self._state)
         if raw.inputs and not raw.valid:  # Every stage must hold out the same pairs.
             raw.valid = in_chunks(validation_pairs(raw), Files(source=Path("validation")), self.scratch / "held-out")
         stages = 2 if self.inputs.teacher else 3
@@ -75,20 +71,11 @@ class Synthesis:
             return budget
         return budget.model_copy(update={"time": f"{max(1, budget.seconds - self._state.seconds):.1f}s"})
 
-    def _open(self, request: Request) -> _State:
-        path = self.folder / _STATE
-        if path.exists() and (state := _State.checked(read_yaml(path, ""), str(path), "delete it.")).request == request:
-            return state
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.folder.mkdir()
-        write_atomically(path, (state := _State(request=request)).to_yaml())
-        return state
-
     def _save(self, **changes: object) -> None:
         now = time.monotonic()
         self._state = self._state.model_copy(update={"seconds": self._state.seconds + now - self.started} | changes)
         self.started = now
-        write_atomically(self.folder / _STATE, self._state.to_yaml())
+        self.run_folder.write_stages(self._state)
 
     def _train_reverse(self, raw: RawCorpus, power: Power) -> Iterator[ReadyRun]:
         budget, languages = self.settings.budget, raw.languages()
@@ -112,9 +99,11 @@ class Synthesis:
         )
         folder = RunFolder(self.folder / _REVERSE)
         folder.path.mkdir(exist_ok=True)
+        with locked_folder(folder.path):  # This clears up after a kill. The outer folder's lock keeps others out.
+            pass
         if not (ending := folder.ending()):
             startup = Startup(settings, Inputs(RawCorpus(settings, inputs, valid, None)), folder, overwrite=True)
-            yield replace(startup.open(budget, self.started, scratch, power, self.reporter), is_last=False)
+            yield startup.open(budget, self.started, scratch, power, self.reporter, is_last=False)
             ending, self.started = folder.ending(), time.monotonic()
         self._save(seconds=ending.seconds if ending else 0.0)
 

@@ -9,6 +9,7 @@ from nmtx.metrics import Scorer
 from nmtx.store.layouts import CURVE, DEFAULT_FOLDER
 from nmtx.store.lookup import Named
 from nmtx.system.files import write_atomically
+from nmtx.system.gpu import Device
 from nmtx.system.terminal import harmless
 from nmtx.training.loop import Loop
 from nmtx.training.reporting.curve import Curve
@@ -27,7 +28,8 @@ def conclude(loop: Loop, valid: Sequence[Pair], teacher: str | None, is_brief: b
         curve = Curve(folder.read_log())
         write_atomically(folder.path / CURVE, curve.svg())
         reporter.note("\n".join(["", curve.text(), "", *_samples(loop)]))
-    bleu, speed = _score(folder.path, valid, beam=1)
+    device: Device = "cpu" if loop.hardware.device.type == "cpu" else "auto"
+    bleu, speed = _score(folder.path, valid, 1, device)
     loop.log("finish", best_step=progress.best.step, bleu=round(bleu, 2))
     for remark in _remarks(loop):
         reporter.note(remark)
@@ -37,7 +39,7 @@ def conclude(loop: Loop, valid: Sequence[Pair], teacher: str | None, is_brief: b
         f"{progress.best.step:,} score {bleu:.1f} BLEU on the {len(valid):,} validation pairs, with greedy search."
     )
     if teacher:
-        teachers_bleu, teachers_speed = _score(teacher, valid, beam=4)
+        teachers_bleu, teachers_speed = _score(teacher, valid, 4, device)
         reporter.note(f"  teacher, beam 4  BLEU {teachers_bleu:5.1f}  {teachers_speed:7,.0f} sentences a second")
         reporter.note(f"  student, greedy  BLEU {bleu:5.1f}  {speed:7,.0f} sentences a second")
         if teachers_bleu > 99:
@@ -47,9 +49,9 @@ def conclude(loop: Loop, valid: Sequence[Pair], teacher: str | None, is_brief: b
         reporter.note(f"The model is in {folder.path}, with its {CURVE}. Try it: `nmtx translate{option} --text TEXT`")
 
 
-def _score(model: Named, valid: Sequence[Pair], beam: int) -> tuple[float, float]:
+def _score(model: Named, valid: Sequence[Pair], beam: int, device: Device) -> tuple[float, float]:
     """BLEU, and sentences a second."""
-    translator, (sources, references) = Translator(model, engine="onnx"), zip(*valid, strict=True)
+    translator, (sources, references) = Translator(model, device=device), zip(*valid, strict=True)
     began = time.perf_counter()
     translations = translator.translate(sources, beam)
     speed = len(sources) / (time.perf_counter() - began)
