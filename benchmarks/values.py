@@ -172,7 +172,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds ntrex/ and starter/")
     parser.add_argument("model", nargs="?", default="starter")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=2, help="the rules were developed on seeds 0 and 1")
     parser.add_argument("--show", action="store_true", help="print each line that went wrong")
     args = parser.parse_args()
     translator = Translator(args.model)

@@ -32,7 +32,7 @@ _CONTEXT, _LONGEST_WORD, _LONGEST_STRETCH, _LONGEST_EXPRESSION = 4, 6, 120, 48  
 _EXPRESSION, _EACH_DIGIT, _MEASURE_WORD_BONUS = 4.5, 1.5, 3.0
 _TWO_IN_A_ROW, _PRICE_PER_ONE, _MEASURED_ABBREVIATION = 7.0, 3.0, 8.0
 _UNKNOWN_CHARACTER, _STRAY_NUMERAL = 12.0, 20.0
-_CLEAR_LEAD = 0.7  # With less, two readings remain.
+_CLEAR_LEAD, _LEAD_TO_MULTIPLY = 0.7, 4.0  # With less, two readings remain.
 
 
 class _Found(NamedTuple):
@@ -73,7 +73,8 @@ def _has_a_numeral(text: str) -> bool:
 @lru_cache(4096)
 def _read_window(text: str, first: int, last: int, language: str, include_optional: bool) -> list[Located]:
     (cost, best), *others = _likeliest_paths(text, first, last, language)
-    disputed = {each for other, path in others if other - cost < _CLEAR_LEAD for each in _differences(text, best, path)}
+    rivals = [path for other, path in others if other - cost < _lead_needed(text, best, path)]
+    disputed = {each for path in rivals for each in _differences(text, best, path)}
     found = []
     if disputed:
         start, end = min(each.start for each in disputed), max(each.end for each in disputed)
@@ -90,6 +91,13 @@ def _read_window(text: str, first: int, last: int, language: str, include_option
             end -= expression.role is Role.AMOUNT and text[end - 1] == "点"  # It only showed where the number ends.
             found += [] if _is_plain(text[start:end]) else [(start, end, expression)]
     return sorted(found, key=lambda each: each[0])
+
+
+def _lead_needed(text: str, best: Path, other: Path) -> float:
+    """To take the 万 of a word for a scale is wrong ten thousand times over, so that must be nearly certain."""
+    scaled = {(each.start, each.end - 1) for each in best if text[each.end - 1] in "万亿"}
+    multiplies = any((start, end) in scaled and text[start:end].isdigit() for start, end, _ in other)
+    return _LEAD_TO_MULTIPLY if multiplies else _CLEAR_LEAD
 
 
 def _differences(text: str, one: Path, other: Path) -> set[_Found]:
