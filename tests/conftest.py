@@ -26,6 +26,7 @@ if not os.environ.get("NMTX_TEST_CUDA"):
 EXAMPLES = Path(__file__).parent.parent / "examples"
 SMALL = {"d_model": 32, "d_ff": 64, "heads": 2, "encoder_layers": 1, "decoder_layers": 1}
 NMTX = [sys.executable, "-m", "nmtx"]
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,10 +2,9 @@
 
 import shutil
 import subprocess
-import sys
 
 import pytest
-from conftest import EXAMPLES, SMALL, Notes, assert_same, example, settings_for, write
+from conftest import EXAMPLES, SMALL, TORCHRUN, Notes, assert_same, example, settings_for, write
 
 from nmtx import NmtxError, Translator
 from nmtx.data.corpus import Corpus
@@ -88,9 +87,8 @@ def test_training_on_keeps_the_translations(with_mono, unbroken, tmp_path):
 
 
 def test_back_translation_works_under_torchrun(with_mono, tmp_path):
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     command = ["-m", "nmtx", "train", "--config", write(tmp_path / "c.yaml", [with_mono.to_yaml()])]
-    done = subprocess.run([*launch, *command, "-o", tmp_path / "m"], capture_output=True, encoding="utf-8")
+    done = subprocess.run([*TORCHRUN, *command, "-o", tmp_path / "m"], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("Stage 3 of 3") == done.stderr.count("Trained for 60 steps") == 1
 

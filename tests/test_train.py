@@ -14,6 +14,7 @@ from conftest import (
     EXAMPLES,
     NMTX,
     SMALL,
+    TORCHRUN,
     Notes,
     assert_same,
     example,
@@ -336,9 +337,8 @@ def test_fine_tuning_adapts_and_reports_before_and_after(model, tmp_path):
 @pytest.mark.parametrize("resumed", [False, True])
 def test_two_processes_make_the_same_updates_as_one(request, tmp_path, unbroken, resumed):
     folder = request.getfixturevalue("interrupted") if resumed else tmp_path / "model"
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     command = ["-m", "nmtx", "train", "--config", write(tmp_path / "c.yaml", [SHORT.to_yaml()]), "-o", folder]
-    done = subprocess.run([*launch, *command, "--device", "cpu"], capture_output=True, encoding="utf-8")
+    done = subprocess.run([*TORCHRUN, *command, "--device", "cpu"], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("Trained for 40 steps") == (folder / "log.jsonl").read_text().count('"finish"') == 1
     assert ("Resuming at step 13" in done.stderr) == resumed

@@ -66,8 +66,9 @@ class SpanFinder:
         for start, end in found:
             run = text[start:end]
             is_word = run[0].isalpha() and run[-1].isalpha()
-            if not is_word and not reader.read_plain(run, self._source):
-                end = number_spans.past_a_scale(text, end, self._source)
+            scale_end = end if is_word else number_spans.past_a_scale(text, end, self._source)
+            if scale_end > end and not reader.read_plain(run, self._source):
+                end = scale_end
             if (run := text[start:end]) == GAP:
                 continue
             number = number_spans.span_for_digits(text, start, end, self._source, self._target)

@@ -57,7 +57,7 @@ def locked_folder(folder: Path) -> Iterator[None]:
             "wait for it to end, or name another folder with `-o`.",
         ) from None
     try:
-        _clear_after_a_kill(folder)
+        clear_after_a_kill(folder)
         yield
     finally:
         with suppress(OSError):  # Windows keeps an open file.
@@ -96,7 +96,7 @@ def _move_incoming(folder: Path) -> None:
     (folder / _INCOMING).rmdir()
 
 
-def _clear_after_a_kill(folder: Path) -> None:
+def clear_after_a_kill(folder: Path) -> None:
     if (folder / _INCOMING).is_dir():
         _move_incoming(folder)
     remove_abandoned_files(folder)

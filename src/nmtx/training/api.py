@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmtx.formats.corpora import Pair
+from nmtx.store.layouts import DEFAULT_FOLDER
 from nmtx.system.display import Display
 from nmtx.system.gpu import Device
 from nmtx.training import run
@@ -41,7 +42,7 @@ def train(
     target: FilePath | None = None,
     *,
     pairs: Iterable[tuple[str, str]] | None = None,
-    output: FilePath = "nmtx-model",
+    output: FilePath = DEFAULT_FOLDER,
     time: str | None = None,
     epochs: float | None = None,
     steps: int | None = None,
@@ -85,7 +86,7 @@ def train(
     with Display() as display:
         given = None if pairs is None else _lines(pairs)
         run.train(settings, folder, device, overwrite, display if progress else None, started, given)
-    last = ([entry for entry in RunFolder(folder).read_log() if entry.get("event") == "finish"] or [{}])[-1]
+    last = RunFolder(folder).last_finish()
     return TrainedModel(folder, *(last.get(key, 0) for key in ("bleu", "step", "epoch", "seconds")))
 
 

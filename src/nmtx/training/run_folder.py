@@ -131,9 +131,13 @@ class RunFolder:
                 prepared.rmdir()
         return self.corpus
 
+    def last_finish(self) -> dict[str, Any]:
+        """The log's latest `finish` entry. Empty if no run has finished."""
+        return next((entry for entry in reversed(self.read_log()) if entry.get("event") == "finish"), {})
+
     def ending(self) -> Ending | None:
-        finishes = [entry for entry in self.read_log() if entry.get("event") == "finish"]
-        return Ending(**{key: finishes[-1][key] for key in Ending.model_fields}) if finishes else None
+        finish = self.last_finish()
+        return Ending(**{key: finish[key] for key in Ending.model_fields}) if finish else None
 
     def can_train_on(self, earlier: Run, request: Request) -> bool:
         """Whether the request is that of a finished run, but for a budget that the run has not used up."""

@@ -17,7 +17,7 @@ from nmtx.data.raw_corpus import RawCorpus
 from nmtx.data.settings import Files, SubwordSettings, WeightedFiles
 from nmtx.errors import NmtxError
 from nmtx.formats.corpora import Pair
-from nmtx.system.folders import locked_folder
+from nmtx.system.folders import clear_after_a_kill
 from nmtx.system.gpu import Device
 from nmtx.training.inputs import Inputs
 from nmtx.training.plan import Power
@@ -84,10 +84,9 @@ class Synthesis:
             epochs=budget.epochs,
             steps=max(1, round(budget.steps * _REVERSE_MODEL)) if budget.steps else None,
         )
-        direction = f"{languages.target.language}-{languages.source.language}"
         changes = {
             "budget": budget,
-            "languages": direction,
+            "languages": "-".join(languages.codes[::-1]),
             "subwords": SubwordSettings(),
             "start_from": None,
             "mono": None,
@@ -99,8 +98,7 @@ class Synthesis:
         )
         folder = RunFolder(self.folder / _REVERSE)
         folder.path.mkdir(exist_ok=True)
-        with locked_folder(folder.path):  # This clears up after a kill. The outer folder's lock keeps others out.
-            pass
+        clear_after_a_kill(folder.path)  # The outer folder's lock keeps others out.
         if not (ending := folder.ending()):
             startup = Startup(settings, Inputs(RawCorpus(settings, inputs, valid, None)), folder, overwrite=True)
             yield startup.open(budget, self.started, scratch, power, self.reporter, is_last=False)
