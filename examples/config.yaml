@@ -4,7 +4,7 @@
 # Options on the command line win over this file. Paths start from this file's folder.
 
 corpora:
-  - source: train.zh      # For a TSV file, give `source` alone.
+  - source: train.zh      # For a table, give `source` alone, and if need be `columns: [zh, en]` and `format: csv`.
     target: train.en
     weight: 1             # Passes over this corpus in one epoch, after duplicates are removed.
     reverse: false        # Swap the two sides.

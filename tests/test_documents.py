@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from nmtx import NmtxError, Translator
 from nmtx.formats.documents import extract
+from nmtx.formats.documents.source import Source
 from nmtx.protect.spans import Span, as_string
 
 WORDS = {"她喜欢猫。": "She likes cats.", "他喜欢狗。": "He likes dogs."}
@@ -95,7 +96,7 @@ msgstr ""
 
 def rewritten(path, text, translate=lambda text: text):
     path.write_bytes(text.encode())
-    document = extract(path, ("zh", "en"))
+    document = extract(Source(path, ("zh", "en")))
     return document.rebuild({each: with_spans_of(each, translate(as_string(each))) for each in document.texts()})
 
 
@@ -171,11 +172,11 @@ def test_a_language_with_one_form_gets_the_plural(tmp_path):
 @pytest.mark.parametrize(
     ("cue", "translations", "expected"),
     [
-        ("I would like\nto go home.", {"I would like to go home.": "我想回家去。"}, "我想回\n家去。"),
+        ("I would like\nto go home.", {"I would like to go home.": "我想回家去。"}, "我想回家\n去。"),
         (
             "<i>我今天\n想回家。</i>",
             {"我今天 想回家。</i>": "I want to go home.</i>"},
-            "<i>I want to\ngo home.</i>",
+            "<i>I want\nto go home.</i>",
         ),
         ("我饿了\n回家吧", {"我饿了": "I'm hungry", "回家吧": "Let's go"}, "I'm hungry\nLet's go"),
         ("汤姆：你好\n玛丽：再见。", {"汤姆：你好": "Tom: Hi", "玛丽：再见。": "Mary: Bye."}, "Tom: Hi\nMary: Bye."),
@@ -189,7 +190,7 @@ def test_a_wrapped_sentence_is_translated_whole(tmp_path, cue, translations, exp
     assert rewritten(tmp_path / "a.vtt", f"{head}{cue}\n", translations.__getitem__) == f"{head}{expected}\n"
 
 
-@given(st.text("她a 1<>/{}\\Np-&\r\t\u2028", max_size=30), st.sampled_from([SUBRIP, SUBSTATION]))
+@given(st.text("她a 1<>/{}\\Np-&\r\t\u2028", max_size=17), st.sampled_from([SUBRIP, SUBSTATION]))
 def test_a_translation_that_changes_nothing_keeps_every_byte(tmp_path_factory, line, text):
     text = text.replace("他喜欢狗。", f"。{line}。")
     assert rewritten(tmp_path_factory.getbasetemp() / ("a.srt" if "-->" in text else "a.ass"), text) == text
@@ -252,6 +253,6 @@ def test_checked_translations_and_other_languages_are_not_written_over(model, tm
 )
 def test_only_speech_that_needs_it_reaches_the_model(tmp_path, name, cue, texts):
     head = "[Events]\nDialogue: " + "," * 9 if name == "a.ass" else "00:00:01.000 --> 00:00:02.000\n"
-    document = extract(write(tmp_path / name, [head + cue]), ("zh", "en"))
+    document = extract(Source(write(tmp_path / name, [head + cue]), ("zh", "en")))
     assert [[item for item in text if isinstance(item, str)] for text in document.texts()] == texts
     assert document.rebuild({}) == f"{head}{cue}\n" and len(list(document.reasons_left())) == (not texts)

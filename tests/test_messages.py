@@ -11,6 +11,7 @@ from test_documents import rewritten
 
 from nmtx import Translator
 from nmtx.formats.documents import extract
+from nmtx.formats.documents.source import Source
 
 HEADER = ['msgid ""', r'msgstr "Content-Type: text/plain; charset=UTF-8\n"']
 FLAGGED = [
@@ -116,14 +117,14 @@ def test_the_header_names_the_encoding(model, tmp_path):
 
 def test_a_catalogue_for_taiwan_gets_traditional_characters(tmp_path):
     document = extract(
-        write(tmp_path / "a.po", [HEADER[0], r'msgstr "Language: zh_TW\n"', *entry("cat")]), ("en", "zh")
+        Source(write(tmp_path / "a.po", [HEADER[0], r'msgstr "Language: zh_TW\n"', *entry("cat")]), ("en", "zh"))
     )
     assert 'msgstr "這隻貓"' in document.rebuild({("cat",): ("这只猫",)})
 
 
 def test_neither_a_menu_key_nor_traditional_characters_touch_an_address(translator, tmp_path):
     rows = [HEADER[0], r'msgstr "Language: zh_TW\n"', *entry("_Zoo 她喜欢https://w.org/汉语")]
-    document = extract(write(tmp_path / "a.po", rows), ("en", "zh"))
+    document = extract(Source(write(tmp_path / "a.po", rows), ("en", "zh")))
     (text,) = document.texts()
     ((found,),) = translator._translate([("她喜欢https://w.org/汉语",)], 1, 4)
     assert " https://w.org/汉语(_Z)" in document.rebuild({text: found.text})

@@ -31,7 +31,7 @@ def test_no_file_of_any_model_is_replaced(model, tmp_path, name):
 def test_plain_lines_never_replace_a_document(model, tmp_path):
     path = write(tmp_path / "keep.po", ['msgid "a"', 'msgstr "b"'])
     for done in (translate(model, path), nmtx("explain", LINE, "-m", model, "--html", path)):
-        assert "is named as a gettext file" in done.stderr and "msgstr" in path.read_text()
+        assert "is named as a po file" in done.stderr and "msgstr" in path.read_text()
 
 
 @POSIX

@@ -83,7 +83,7 @@ def test_tsv_quotes_are_text_and_an_extra_field_is_reported(tmp_path):
     rows = [f"{zh}\t{en}" for zh, en in zip(ZH, EN, strict=True)] + ['"好\t"Good', "一\t二\tthree"]
     corpus, summary = prep(tmp_path, rows, None)
     assert ('"好', '"Good') in pairs(corpus) + corpus.valid
-    assert "dropped 1: more tab-separated fields than the other rows, as at line 302" in summary
+    assert "dropped 1: more cells than the other rows, as at line 302" in summary
     assert str(corpus.manifest.languages) == "zh-und"
 
 

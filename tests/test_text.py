@@ -38,7 +38,11 @@ def protected(*arguments, **options):
 
 
 def glossary_of(terms, languages):
-    entries = [Entry(*pair, "") for pair in terms.items()] if isinstance(terms, dict) else read_glossary(terms)
+    entries = (
+        [Entry(*pair, "") for pair in terms.items()]
+        if isinstance(terms, dict)
+        else read_glossary(terms, "utf-8", languages.codes)
+    )
     return Glossary(entries, languages, Normalizer(languages.source))
 
 
@@ -211,10 +215,10 @@ def test_the_longest_glossary_term_wins_and_words_stay_whole():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("猫\tcat\n狗 dog\n", "line 2: found 0 tabs"),
+        ("猫\tcat\n狗 dog\n", "line 2 has an empty side"),
         ("猫\tcat\n\n貓\tkitty\n", "line 3: .*already"),
-        ("猫\tcat\n狗\ta\tdog\n", "line 2: found 2 tabs"),
-        ("cat\t猫\n", "is en-zh, but the model is zh-en"),
+        ("猫\tcat\n狗\ta\tdog\n", "line 2: found more cells"),
+        ("de\tfr\nKatze\tchat\n", "has no columns for zh-en"),
     ],
 )
 def test_a_bad_glossary_is_refused_with_its_cause(tmp_path, content, message):
@@ -263,7 +267,7 @@ def test_capitals_are_read_as_the_corpus_writes():
     [("my.src", "Hello", "und"), ("a.sr", "Zdravo", "sr"), ("a.sr", "Здраво", "sr"), ("a.de", "Привет", "und")],
 )
 def test_a_name_counts_only_for_text_in_its_languages_script(name, text, language):
-    assert language_codes.of_file(Path(name), [text]) == language
+    assert language_codes.of_text(language_codes.from_name(Path(name)), [text]) == language
 
 
 def test_long_text_is_composed_as_short_text_is():

@@ -4,13 +4,18 @@ from typing import Literal
 
 LINE_CHARACTERS = 1_000_000
 DOCUMENT_CHARACTERS = 50_000_000
-DOCUMENT_LINE_CHARACTERS = 200_000
+DOCUMENT_LINE_CHARACTERS = 200_000  # In subtitles and catalogues.
+NESTING = 200  # Of elements in HTML and XML, and of values in JSON.
+MARKDOWN_NESTING = 50  # Of quotes and lists. A list and its item are two.
+DOCUMENT_TAGS = 4_000_000
+UNPACKED_BYTES = 1_000_000_000  # Of a DOCX, EPUB or spreadsheet file.
 MESSAGE_DEPTH = 20  # Of choices inside choices, in an ICU message.
 EXPLAINED_CHARACTERS = 2_000
 BEAM = 64
 CONFIG_BYTES = 1_000_000
 GLOSSARY_TERMS = 1_000_000
 TERM_CHARACTERS = 200
+MEMORY_SEGMENTS = 2_000_000
 
 # A training pair with a longer side is dropped; a longer sentence is translated in parts.
 SENTENCE_CHARACTERS = 2_000

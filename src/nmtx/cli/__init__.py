@@ -4,7 +4,6 @@ Commands import the library inside their functions, so that each pays only for w
 """
 
 import atexit
-import errno
 import gc
 import logging
 import os
@@ -16,6 +15,7 @@ from typing import Annotated
 import typer
 
 from nmtx.cli import explain, export, prep, score, train, translate
+from nmtx.cli.common import CorpusCommand, as_error
 from nmtx.errors import NmtxError, UsageError
 from nmtx.system.terminal import say
 
@@ -28,7 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (train.train, translate.translate, score.score, explain.explain, prep.prep, export.export):
-    app.command()(command)
+    app.command(cls=CorpusCommand if command in (train.train, prep.prep) else None)(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -72,15 +72,5 @@ def main() -> None:
         # torch raises RuntimeError when a GPU or the host runs out. Any other is our bug, and shows as one.
         if isinstance(error, RuntimeError) and not re.search("out of memory|can't allocate memory", str(error)):
             raise
-        say(f"error: {_explain(error)}")
+        say(f"error: {as_error(error)}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
-
-
-def _explain(error: Exception) -> NmtxError:
-    if isinstance(error, NmtxError):
-        return error
-    if not isinstance(error, OSError):
-        return NmtxError("there is not enough memory.", "choose a smaller model or beam, or free some memory.")
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    fix = "free some space, then run the same command again." if full else "check the path and its permissions."
-    return NmtxError(f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.", fix)

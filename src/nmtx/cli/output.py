@@ -6,14 +6,22 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from nmtx.errors import NmtxError
 from nmtx.formats import documents
 from nmtx.formats.text_files import compression_of, status_of
 from nmtx.system.files import real_path, remove_abandoned_files, replacing
 
+if TYPE_CHECKING:
+    from nmtx.formats.documents.source import Source
+
+_NEVER_LINES = (*documents.SUBTITLES, *documents.PACKAGES, "po", "xliff")
 _ANOTHER = "name another file to write."
+
+
+def names_a_folder(name: str) -> bool:
+    return name.endswith(("/", os.sep)) or Path(name).expanduser().is_dir()
 
 
 def output_path(name: str | None) -> Path | None:
@@ -21,7 +29,7 @@ def output_path(name: str | None) -> Path | None:
     if name is None or name == "-":
         return None
     path = Path(name).expanduser()
-    if name.endswith(("/", os.sep)) or path.is_dir():
+    if names_a_folder(name):
         raise NmtxError(f"{name} names a folder.", f"name a file to write, such as {path / 'out.txt'}.")
     if not real_path(path).parent.is_dir():
         raise NmtxError(f"the folder of {path} does not exist.", f"create it first, or {_ANOTHER}")
@@ -29,18 +37,18 @@ def output_path(name: str | None) -> Path | None:
 
 
 def check_output(
-    output: Path | None, inputs: Iterable[Path | None], document: Path | None = None, encoding: str = "utf-8"
+    output: Path | None, inputs: Iterable[Path | None], document: "Source | None" = None, is_named: bool = True
 ) -> None:
     """An output replaces an earlier result, but never an input, a model or a file that is protected from writing.
 
-    `document` is the input, if the output is its translation in the same format.
+    `document` is the input, if the output is its translation. The suffix of an output that the user named must fit.
     """
-    if output and (named := documents.format_of(output)):
-        if not document or documents.format_of(document) != named:
-            problem = f"{output} is named as a {named} file, but what would be written is not one."
-            raise NmtxError(problem, "give it another suffix; nmtx does not convert between formats.")
-        if output.is_file():
-            documents.refuse_to_lose_work(output, document, encoding)
+    named = documents.format_of(output) if output and is_named else None
+    if named and (named != document.format if document else named in _NEVER_LINES):
+        problem = f"{output} is named as a {named} file, but what would be written is not one."
+        raise NmtxError(problem, "give it another suffix; nmtx does not convert between formats.")
+    if output and document and output.is_file() and (named or not is_named):
+        documents.refuse_to_lose_work(output, document)
     if output is None or not (status := status_of(output)) or not stat.S_ISREG(status.st_mode):
         return
     if any((other := status_of(path)) and os.path.samestat(other, status) for path in filter(None, inputs)):
@@ -49,6 +57,10 @@ def check_output(
         raise NmtxError(f"{output} is read-only.", f"allow writing to it, or {_ANOTHER}")
     if owner := _owner(real_path(output)):
         raise NmtxError(f"{output} is part of {owner}.", _ANOTHER)
+
+
+def as_bytes(document: str | bytes) -> bytes:
+    return document.encode() if isinstance(document, str) else document
 
 
 def is_standard_output(output: Path | None) -> bool:

@@ -3,7 +3,19 @@ from typing import Annotated
 
 import typer
 
-from nmtx.cli.common import Config, Encoding, Langs, Overwrite, Reverse, Source, Target, Valid
+from nmtx.cli.common import (
+    Columns,
+    Config,
+    Encoding,
+    Langs,
+    Overwrite,
+    PairFormat,
+    Reverse,
+    Source,
+    Target,
+    Valid,
+    split_columns,
+)
 from nmtx.errors import NmtxError
 from nmtx.system.terminal import say
 
@@ -17,6 +29,8 @@ def prep(
     valid: Valid = None,
     langs: Langs = None,
     reverse: Reverse = False,
+    columns: Columns = None,
+    format: PairFormat = None,
     config: Config = None,
     encoding: Encoding = None,
     overwrite: Overwrite = False,
@@ -26,7 +40,8 @@ def prep(
     from nmtx.data.prepare import prepare_folder
     from nmtx.training.settings import Settings
 
-    settings = Settings.of_options(config, source, target, valid, reverse, languages=langs, encoding=encoding)
+    table = {"reverse": reverse, "columns": split_columns(columns), "format": format}
+    settings = Settings.of_options(config, source, target, valid, table, languages=langs, encoding=encoding)
     if settings.prepared:
         raise NmtxError(f"{settings.prepared} is a folder, not a text file.", "name the files inside it.")
     for line in prepare_folder(settings.with_preset_subwords(), output, overwrite):

@@ -40,7 +40,7 @@ def score(
     Given several, it also tests whether each really differs from the first.
     """
     from nmtx import metrics
-    from nmtx.formats.documents import format_of
+    from nmtx.formats.documents import TABLES, format_of
     from nmtx.formats.text_files import STANDARD_INPUT, name_of
     from nmtx.metrics import read_aligned, warnings_about
 
@@ -48,7 +48,7 @@ def score(
     if STANDARD_INPUT in systems and sys.stdin.isatty():
         say("Waiting for translations on standard input, one a line. Ctrl-D ends. Or name a file.")
     for path in [*references, *systems]:
-        if format_of(path):
+        if format_of(path) not in (None, "markdown", *TABLES):
             problem = f"{path} is a document, and its times or keywords would count as right words."
             raise NmtxError(problem, "give plain text, one sentence a line.")
     texts = read_aligned([*references, *systems], encoding or "utf-8")

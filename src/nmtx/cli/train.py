@@ -5,15 +5,18 @@ import typer
 
 from nmtx.cli.common import (
     STARTED,
+    Columns,
     Config,
     DeviceOption,
     Encoding,
     Langs,
     Overwrite,
+    PairFormat,
     Reverse,
     Source,
     Target,
     Valid,
+    split_columns,
 )
 
 
@@ -59,6 +62,8 @@ def train(
     valid: Valid = None,
     langs: Langs = None,
     reverse: Reverse = False,
+    columns: Columns = None,
+    format: PairFormat = None,
     config: Config = None,
     encoding: Encoding = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The random seed. By default 1.")] = None,
@@ -67,7 +72,7 @@ def train(
 ) -> None:
     """Train a model from two text files.
 
-    SRC may also be one TSV file, or a prepared corpus.
+    SRC may also be one table of pairs (TSV, CSV, XLSX, TMX and others), or a prepared corpus.
     With no budget, it picks one from the corpus and the hardware. Run the same command again to resume,
     or with a larger budget to train on.
     """
@@ -87,6 +92,8 @@ def train(
         valid=valid,
         langs=langs,
         reverse=reverse,
+        columns=split_columns(columns),
+        format=format,
         config=config,
         encoding=encoding,
         seed=seed,

@@ -4,7 +4,8 @@ Later passes read the chunks, so a pipe works as well as a file, and each core c
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -12,9 +13,10 @@ from pathlib import Path
 from nmtx import limits
 from nmtx.data.settings import Files, WeightedFiles
 from nmtx.errors import NmtxError
-from nmtx.formats.corpora import Pair, read_pairs
+from nmtx.formats.corpora import Pair, PairFile, Request
 
 CHUNK_PAIRS = 20_000
+_LINE_BREAK = re.compile(r"(?<!\s)\s*\n\s*")
 _SAMPLE_PAIRS = 2_000
 
 
@@ -23,7 +25,9 @@ class Chunk:
     path: Path
 
     def write(self, pairs: Iterable[Pair]) -> bytes:
-        content = "".join(f"{source}\n{target}\n" for source, target in pairs).encode()
+        """A line break inside a sentence becomes a space."""
+        sides = [_LINE_BREAK.sub(" ", side) if "\n" in side else side for pair in pairs for side in pair]
+        content = "\n".join([*sides, ""]).encode()
         self.path.write_bytes(content)
         return content
 
@@ -40,25 +44,34 @@ class ChunkedInput:
     lines: int = 0
     digest: str = ""
     odd_rows: list[int] = field(default_factory=list)  # Of a table, with more fields than most rows have.
+    line_numbers: Sequence[int] = ()  # Of each pair of a table.
+    named_languages: Sequence[str] = ("", "")  # By a table's header.
+    notes: Sequence[str] = ()  # On what was taken from a table.
 
     @property
     def weight(self) -> float:
         return self.files.weight if isinstance(self.files, WeightedFiles) else 1.0
+
+    def line_of(self, row: int) -> int:
+        return self.line_numbers[row] if self.line_numbers else row + 1
 
     def pairs(self) -> Iterator[Pair]:
         rows, odd = enumerate(pair for chunk in self.chunks for pair in chunk.read()), set(self.odd_rows)
         return (pair for row, pair in rows if row not in odd)
 
 
-def read_in_chunks(files: Files, encoding: str, folder: Path) -> ChunkedInput:
-    odd_rows: list[int] = []
-    return replace(
-        in_chunks(read_pairs(files.source, files.target, encoding, odd_rows), files, folder), odd_rows=odd_rows
-    )
+def read_in_chunks(files: Files, encoding: str, folder: Path, languages: tuple[str, str] | None) -> ChunkedInput:
+    """`languages` help to choose a table's columns."""
+    turned = (languages[1], languages[0]) if languages and files.reverse else languages
+    columns = tuple(map(str, files.columns or ()))
+    file = PairFile(Request(files.source, encoding, files.format, columns, turned), files.target)
+    read = in_chunks(file, files, folder)
+    named = file.languages[::-1] if files.reverse else file.languages
+    return replace(read, odd_rows=file.odd_rows, line_numbers=file.lines, named_languages=named, notes=file.notes)
 
 
 def in_chunks(given: Iterable[Pair], files: Files, folder: Path) -> ChunkedInput:
-    """`files` names the pairs in messages. None of them may hold a line break."""
+    """`files` names the pairs in messages."""
     result, digest, pairs = ChunkedInput(files), hashlib.sha256(), iter(given)
     folder.mkdir()
     # One character past the limit is enough to have the pair dropped.

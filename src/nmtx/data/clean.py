@@ -21,7 +21,7 @@ class Fate(IntEnum):
 
 REASONS = {
     Fate.BLANK: "blank on one side or both",
-    Fate.FIELDS: "more tab-separated fields than the other rows",
+    Fate.FIELDS: "more cells than the other rows",
     Fate.TOO_LONG: f"over {limits.SENTENCE_CHARACTERS:,} characters or {limits.SENTENCE_PIECES} pieces",
     Fate.COPIED: "source copied as target",
     Fate.RATIO: "one side far longer than the other",

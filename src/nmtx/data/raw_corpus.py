@@ -39,14 +39,21 @@ class RawCorpus:
         inherited: Inherited | None = None,
         pairs: Iterable[Pair] | None = None,
     ) -> "RawCorpus":
-        """`pairs` come from a program, in place of files."""
-        inputs = [
-            read_in_chunks(files, settings.encoding, scratch / str(n)) for n, files in enumerate(settings.corpora)
-        ]
+        """`pairs` come from a program, in place of files.
+
+        A table's columns follow the languages that are given, or inherited, or else found in the first corpus.
+        """
+        raw, wanted = cls(settings, [], None, inherited), inherited.languages.codes if inherited else None
+        if settings.languages:
+            wanted = settings.languages.partition("-")[::2]
+        for number, files in enumerate(settings.corpora):
+            raw.inputs.append(read_in_chunks(files, settings.encoding, scratch / str(number), wanted))
+            wanted = wanted or raw._found_languages()
         if pairs is not None:
-            inputs.append(in_chunks(pairs, Files(source=Path("pairs")), scratch / "pairs"))
-        valid = read_in_chunks(settings.valid, settings.encoding, scratch / "valid") if settings.valid else None
-        return cls(settings, inputs, valid, inherited)
+            raw.inputs.append(in_chunks(pairs, Files(source=Path("pairs")), scratch / "pairs"))
+        if settings.valid:
+            raw.valid = read_in_chunks(settings.valid, settings.encoding, scratch / "valid", wanted)
+        return raw
 
     @property
     def family(self) -> Family:
@@ -65,12 +72,7 @@ class RawCorpus:
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def languages(self) -> Languages:
-        files = self.inputs[0].files
-        samples = list(zip(*(pair for each in self.inputs for pair in each.sample), strict=True))
-        paths = [files.source, files.target][:: -1 if files.reverse else 1]
-        found = [
-            language_codes.of_file(files.target and path, sample) for path, sample in zip(paths, samples, strict=True)
-        ]
+        files, samples, found = self.inputs[0].files, self._samples(), self._found_languages()
         source, target = self.settings.languages.split("-") if self.settings.languages else found
         if not all(map(languages.could_be, (source, target), samples)):
             raise NmtxError(
@@ -88,3 +90,18 @@ class RawCorpus:
                 f"put the source file first, or give `--langs {own}` if they are {own}.",
             )
         return own
+
+    def _samples(self) -> list[tuple[str, ...]]:
+        return list(zip(*(pair for each in self.inputs for pair in each.sample), strict=True))
+
+    def _found_languages(self) -> tuple[str, str]:
+        """From a table's header or the files' names, unless the text is in another script. Else from the script."""
+        files = self.inputs[0].files
+        paths = [files.source, files.target][:: -1 if files.reverse else 1]
+        named = (
+            [language_codes.from_name(path) for path in paths if path]
+            if files.target
+            else self.inputs[0].named_languages
+        )
+        source, target = map(language_codes.of_text, named, self._samples())
+        return source, target

@@ -28,15 +28,17 @@ def _sections(given: ChunkedInput, facts: np.ndarray) -> Iterator[tuple[str, Ite
     counts = np.bincount(facts["fate"], minlength=len(Fate))
     held_out = f", held out {counts[Fate.HELD_OUT]:,} for validation" if counts[Fate.HELD_OUT] else ""
     yield f"{given.files}: read {len(facts):,} pairs, kept {counts[Fate.KEPT]:,}{held_out}", iter(())
+    yield from ((f"  {note}", iter(())) for note in given.notes)
     for fate, reason in REASONS.items():
         rows = np.flatnonzero(facts["fate"] == fate)
         if len(rows):
-            line = f"  dropped {len(rows):,}: {reason}, as at line {rows[0] + 1}: {_show(given, rows[0])}"
+            line = f"  dropped {len(rows):,}: {reason}, as at line {given.line_of(rows[0])}: {_show(given, rows[0])}"
             yield line, _details(given, rows)
     if slip := find_slip(facts):
+        line_number = given.line_of(min(slip.line, len(facts)) - 1)
         distance = f"{abs(slip.shift)} line{'s' * (abs(slip.shift) > 1)}"
         warning = (
-            f"  warning: the two sides seem to slip out of alignment near line {slip.line}; from there, "
+            f"  warning: the two sides seem to slip out of alignment near line {line_number}; from there, "
             f"translations stand {distance} {'late' if slip.shift > 0 else 'early'}. "
             "Look there for a missing or split line."
         )
@@ -45,9 +47,9 @@ def _sections(given: ChunkedInput, facts: np.ndarray) -> Iterator[tuple[str, Ite
 
 def _details(given: ChunkedInput, rows: np.ndarray) -> Iterator[str]:
     for row in rows[1 : 1 + _EXAMPLES]:
-        yield f"    line {row + 1}: {_show(given, row)}"
+        yield f"    line {given.line_of(row)}: {_show(given, row)}"
     for start in range(0, len(rows), 20):
-        yield "    lines: " + " ".join(map(str, rows[start : start + 20] + 1))
+        yield "    lines: " + " ".join(str(given.line_of(row)) for row in rows[start : start + 20])
 
 
 def _show(given: ChunkedInput, row: int) -> str:

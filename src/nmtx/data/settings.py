@@ -14,11 +14,13 @@ Pieces = Annotated[int, Field(ge=1, le=limits.VOCABULARY)]
 
 
 class Files(Strict):
-    """Two line-aligned files, or one TSV file as `source` alone."""
+    """Two line-aligned files, or one table of pairs as `source` alone."""
 
     source: Path
     target: Path | None = None
     reverse: bool = False
+    columns: tuple[str | int, ...] | None = None  # Of a table: the source's and the target's, by name or number.
+    format: str | None = None  # By default, the suffix says.
 
     def __str__(self) -> str:
         return f"{self.source} and {self.target}" if self.target else str(self.source)

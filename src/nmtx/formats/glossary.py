@@ -1,29 +1,42 @@
-"""A glossary file: a term and its translation on each line, with a tab between them."""
+"""A glossary or a translation memory, in any format of pairs."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
+from nmtx import limits
 from nmtx.errors import NmtxError
-from nmtx.formats.lines import read_lines
+from nmtx.formats.corpora import Pair, PairFile, Request
+from nmtx.formats.lines import too_large
+from nmtx.formats.text_files import NotDecodableError
 from nmtx.protect.glossary import FIX, Entry
 
 
-def read_glossary(path: Path, encoding: str = "utf-8") -> Iterator[Entry]:
-    """The file may have further columns, such as notes."""
-    columns = 0
-    for number, line in enumerate(read_lines(path, encoding), start=1):
-        if not line.strip():
+def read_glossary(path: Path, encoding: str, languages: tuple[str, str]) -> Iterator[Entry]:
+    file, pairs = _read(Request(path, encoding, languages=languages, is_glossary=True, may_be_empty=True))
+    if file.odd_rows:  # A tab inside a term would otherwise cut its translation short.
+        raise NmtxError(f"{path}, line {file.lines[file.odd_rows[0]]}: found more cells than in the first row.", FIX)
+    for line, (term, translation) in zip(file.lines, pairs, strict=True):
+        if term.strip() or translation.strip():
+            yield Entry(term.strip(), translation.strip(), f"{path}, line {line}")
+
+
+def read_memory(path: Path, encoding: str, languages: tuple[str, str]) -> Iterator[Pair]:
+    file, pairs = _read(Request(path, encoding, languages=languages, keeps_markup=True))
+    odd = set(file.odd_rows)
+    return (pair for row, pair in enumerate(pairs) if row not in odd)
+
+
+def _read(request: Request) -> tuple[PairFile, list[Pair]]:
+    """`encoding` is only for a file that is not UTF-8, so that it need not be the input's."""
+    for encoding in ("utf-8", request.encoding):
+        file = PairFile(request._replace(encoding=encoding))
+        try:
+            pairs = list(islice(file, limits.MEMORY_SEGMENTS + 1))
+        except NotDecodableError as error:
+            problem = error.problem
             continue
-        fields, place = line.split("\t"), f"{path}, line {number}"
-        columns = columns or max(2, len(fields))
-        # A tab inside a term would otherwise cut its translation short.
-        if len(fields) < 2 or any(field.strip() for field in fields[columns:]):
-            raise NmtxError(f"{place}: found {len(fields) - 1} tabs, not {columns - 1}.", FIX)
-        yield Entry(_unquote(fields[0].strip()), _unquote(fields[1].strip()), place)
-
-
-def _unquote(field: str) -> str:
-    """Spreadsheets put quotes around some cells, or all."""
-    if len(field) > 1 and field[0] == field[-1] == '"':
-        return field[1:-1].replace('""', '"').strip()
-    return field
+        if len(pairs) > limits.MEMORY_SEGMENTS:
+            raise too_large(request.name, limits.MEMORY_SEGMENTS, "pairs")
+        return file, pairs
+    raise NmtxError(problem, "name its encoding, as in `--glossary-encoding gb18030`, or save it as UTF-8.")

@@ -37,13 +37,24 @@ def read_whole(path: Path, encoding: str = "utf-8") -> str:
     for chunk in read_text(path, encoding, keep_mark=True):
         chunks.append(chunk)
         if (size := size + len(chunk)) > limits.DOCUMENT_CHARACTERS:
-            raise NmtxError(f"{path} is over the limit of {limits.DOCUMENT_CHARACTERS:,} characters.", "split it.")
-    text = "".join(chunks)
-    _refuse_bare_returns(str(path), 0, text.partition("\n")[0])
+            raise too_large(name_of(path), limits.DOCUMENT_CHARACTERS, "characters")
+    return "".join(chunks)
+
+
+def check_lines(text: str, name: str) -> None:
+    """For a document that is read line by line."""
+    _refuse_bare_returns(name, 0, text.partition("\n")[0])
     for number, line in enumerate(text.split("\n"), start=1):
         if len(line) > limits.DOCUMENT_LINE_CHARACTERS:
-            raise line_too_long(f"{path}, line {number}", limits.DOCUMENT_LINE_CHARACTERS)
-    return text
+            raise line_too_long(f"{name}, line {number}", limits.DOCUMENT_LINE_CHARACTERS)
+
+
+def too_large(name: str, limit: int, unit: str) -> NmtxError:
+    return NmtxError(f"{name} is over the limit of {limit:,} {unit}.", "split it.")
+
+
+def too_deep(place: str, limit: int = limits.NESTING) -> NmtxError:
+    return NmtxError(f"{place}: the nesting is over the limit of {limit} levels.", "close what is left open before it.")
 
 
 def line_too_long(place: str, limit: int = limits.LINE_CHARACTERS) -> NmtxError:

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import stat
 import sys
 import zlib
@@ -21,6 +22,7 @@ STANDARD_INPUT = Path("-")
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _CHUNK_BYTES = 1 << 16
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+DECLARED_ENCODING = re.compile(r"""(?:charset|<\?xml[^<>]{0,50}encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 
 
 class NotDecodableError(NmtxError):
@@ -62,6 +64,16 @@ def suffix_of(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path).suffix.lower()
 
 
+def declared_encoding(path: Path, within: int = _CHUNK_BYTES) -> str | None:
+    """As an XML, HTML or gettext file names it in its first bytes. A name that reads as ASCII is not truly UTF-16."""
+    if path == STANDARD_INPUT or not path.is_file():
+        return None
+    with _reporting(path, int), open_binary(path) as file:
+        match = DECLARED_ENCODING.search(file.read(within).decode("latin-1"))
+    found = match and webencodings.lookup(match[1])
+    return found.name if found and not found.name.startswith("utf-") else None
+
+
 def read_text(path: Path, encoding: str, keep_mark: bool = False) -> Iterator[str]:
     """The text in chunks, as it arrives."""
     lines = 0
@@ -98,7 +110,7 @@ def _decoded(path: Path, encoding: str, keep_mark: bool) -> Iterator[str]:
             f"`{encoding}` is not a known encoding.",
             "use a name such as utf-8, utf-16le, gb18030, big5, shift_jis or windows-1252.",
         ) from None
-    with _open(path) as file:
+    with open_binary(path) as file:
         while chunk := file.read1(_CHUNK_BYTES):
             # The decoder holds two bytes back in case they start a byte-order mark. A whole line cannot.
             whole_line = decoder.encoding is None and len(chunk) < 3 and chunk.endswith(b"\n")
@@ -110,7 +122,7 @@ def _decoded(path: Path, encoding: str, keep_mark: bool) -> Iterator[str]:
     yield decoder.decode(b"", final=True)
 
 
-def _open(path: Path) -> AbstractContextManager[BufferedIOBase]:
+def open_binary(path: Path) -> AbstractContextManager[BufferedIOBase]:
     if path == STANDARD_INPUT:
         return nullcontext(cast(BufferedIOBase, sys.stdin.buffer))
     check_readable(path)

@@ -18,6 +18,7 @@ class Span(NamedTuple):
     is_tag: bool = False  # Markup that has a partner to enclose text with; not an emoji or a line break.
     opens: bool = False  # Belongs to the text after it, with no space.
     closes: bool = False  # Belongs to the text before it, with no space.
+    may_move: bool = False  # With its partner, it may change places with another pair of tags.
     from_format: bool = False  # It is a format's own markup, which is never escaped.
     number: Expression | None = None  # What it says, if it is a numeric expression.
     model_reads_text: bool = False  # The model reads it as text, and its translation is checked for the value.
@@ -107,5 +108,6 @@ def _joined(span: Span, covered: Masked) -> Span:
         is_tag=any(each.is_tag for each in covered.spans),
         opens=last.opens and not first.closes,
         closes=first.closes,
+        may_move=all(each.may_move and each.opens == first.opens for each in covered.spans),
         parts=parts,
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import langcodes
@@ -11,6 +12,7 @@ from babel import localedata
 from nmtx.text.languages import UNDETERMINED, could_be, counts_in_myriads, from_script, usual_script
 
 _INFORMAL = {"cn": "zh", "chs": "zh", "cht": "zh", "cmn": "zh", "jp": "ja", "jap": "ja"}
+_SCRIPTS_IN = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hira", "Kana"], "Kore": ["Hang", "Han"]}
 _IN_A_NAME = re.compile(r"([a-zA-Z]{2,3})(?:[-_](?:[a-zA-Z]{2}|[A-Z][a-z]{3}))?")
 
 
@@ -33,10 +35,9 @@ def is_known(language: str) -> bool:
     return len(language) == 2 or localedata.exists(language)
 
 
-def of_file(path: Path | None, sample: Sequence[str]) -> str:
-    """The language in the file's name, unless the text is in another script. Else what the script shows."""
-    named = from_name(path) if path else None
-    return named if named and _is_written_in(named, sample) else from_script(sample)
+def of_text(named: str | None, sample: Sequence[str]) -> str:
+    """The language that its file names, unless the text is in another script. Else what the script shows."""
+    return named if named and is_written_in(named, sample) else from_script(sample)
 
 
 def from_name(path: Path) -> str | None:
@@ -48,6 +49,12 @@ def from_name(path: Path) -> str | None:
     ]
     # Three letters often spell something else, as in `train.en.bak`, so two letters come first.
     return next((canonical(code) for code in sorted(codes, key=len) if _is_usual_code(code)), None)
+
+
+def from_code(word: str) -> str | None:
+    """The language that a word such as `en`, `zho` or `zh-cn` is the code of."""
+    match = _IN_A_NAME.fullmatch(word)
+    return canonical(match[1]) if match and not _is_pair(word) and _is_usual_code(match[1].lower()) else None
 
 
 def _is_usual_code(code: str) -> bool:
@@ -70,10 +77,20 @@ def _is_pair(part: str) -> bool:
     )
 
 
-def _is_written_in(language: str, sample: Sequence[str]) -> bool:
-    if counts_in_myriads(language):
-        return could_be(language, sample)
-    others = [script for script in ("Latn", "Cyrl", "Arab") if localedata.exists(f"{language}_{script}")]
-    scripts = "".join(f"\\p{{Script={script}}}" for script in [usual_script(language), *others])
+def is_written_in(language: str, sample: Sequence[str]) -> bool:
+    """By its script. Any text may be in a language that CLDR does not know."""
     text = "".join(sample)
-    return len(regex.findall(f"[{scripts}]", text)) >= 0.3 * sum(map(str.isalpha, text))
+    share = len(_letters_of(language).findall(text)) / max(1, sum(map(str.isalpha, text)))
+    return share >= (0.02 if counts_in_myriads(language) else 0.3) and could_be(language, sample)
+
+
+def has_script_of(language: str, text: str) -> bool:
+    return _letters_of(language).search(text) is not None
+
+
+@cache
+def _letters_of(language: str) -> "regex.Pattern[str]":
+    script = usual_script(language)
+    others = [each for each in ("Latn", "Cyrl", "Arab") if localedata.exists(f"{language}_{each}")]
+    scripts = _SCRIPTS_IN.get(script, [script, *others]) if script else ["L"]
+    return regex.compile("[" + "".join(f"\\p{{{each}}}" for each in scripts) + "]")

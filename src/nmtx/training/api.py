@@ -1,7 +1,7 @@
 """`nmtx.train`. The command calls it too."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,9 +50,11 @@ def train(
     start_from: FilePath | None = None,
     mono: FilePath | None = None,
     teacher: FilePath | None = None,
-    valid: tuple[FilePath, FilePath] | None = None,
+    valid: tuple[FilePath, FilePath] | FilePath | None = None,
     langs: str | None = None,
     reverse: bool = False,
+    columns: Sequence[str | int] = (),
+    format: str | None = None,
     config: FilePath | None = None,
     encoding: str | None = None,
     seed: int | None = None,
@@ -61,7 +63,7 @@ def train(
     progress: bool = True,
     started: float | None = None,
 ) -> TrainedModel:
-    """Train a model from two text files, one TSV file, a prepared corpus, or `pairs` of strings.
+    """Train a model from two text files, one table of pairs, a prepared corpus, or `pairs` of strings.
 
     The arguments are the options of `nmtx train`; `start_from` is `--from`. A time budget counts from `started`, on
     `time.monotonic`, and by default from this call. Problems raise `NmtxError`.
@@ -70,8 +72,8 @@ def train(
         config,
         source,
         target,
-        valid,
-        reverse,
+        (valid, valid) if isinstance(valid, str | os.PathLike) else valid,
+        {"reverse": reverse, "columns": columns, "format": format},
         has_pairs=pairs is not None,
         budget={"time": time, "epochs": epochs, "steps": steps} if (time, epochs, steps) != (None,) * 3 else None,
         preset=preset,

@@ -13,12 +13,12 @@ from nmtx.data.corpus import Corpus
 from nmtx.data.raw_corpus import Inherited, RawCorpus
 from nmtx.data.settings import Files, SubwordSettings
 from nmtx.errors import NmtxError
-from nmtx.formats.corpora import Pair
+from nmtx.formats.corpora import Pair, has_columns, is_table, refuse_all_but_lines
 from nmtx.formats.lines import read_lines
 from nmtx.store.lookup import open_model
 from nmtx.store.model_folder import StoredModel
 from nmtx.system.files import real_path
-from nmtx.text.language_codes import may_be_same, of_file
+from nmtx.text.language_codes import from_name, may_be_same, of_text
 from nmtx.text.languages import UNDETERMINED, UNSPACED, could_be
 from nmtx.text.normalize import Languages
 from nmtx.training.settings import NetworkSettings, Settings
@@ -61,7 +61,7 @@ def read_inputs(settings: Settings, output: Path, scratch: Path, pairs: Iterable
     if teacher and pairs is None and (path := _source_text_alone(settings)):
         text = _monolingual(read_lines(path, settings.encoding), path, scratch)
         no_pairs = RawCorpus.read(settings.model_copy(update={"corpora": ()}), scratch, inherited)
-        named = of_file(path, [pair[0] for pair in text.sample]), UNDETERMINED
+        named = of_text(from_name(path), [pair[0] for pair in text.sample]), UNDETERMINED
         _check_teacher(teacher, settings.languages.split("-") if settings.languages else named, str(path))
         if no_pairs.valid:
             alone = RawCorpus(settings, [no_pairs.valid], None, None)
@@ -76,6 +76,7 @@ def read_inputs(settings: Settings, output: Path, scratch: Path, pairs: Iterable
         _check_script(teacher, raw.inputs[0])
     if not settings.mono:
         return Inputs(raw, parent, teacher)
+    refuse_all_but_lines(settings.mono)
     text = _monolingual(read_lines(settings.mono, settings.encoding), settings.mono, scratch)
     _check_is_target_language(text, raw)
     return Inputs(raw, parent, text=text)
@@ -123,19 +124,15 @@ def _source_text_alone(settings: Settings) -> Path | None:
     """One file is that, unless it is a table of pairs. A pipe cannot be looked at twice, and counts as text."""
     if len(settings.corpora) != 1 or settings.corpora[0].target:
         return None
-    path = settings.corpora[0].source
-    return None if path.is_file() and _is_table(list(islice(read_lines(path, settings.encoding), _OPENING))) else path
-
-
-def _is_table(opening: Sequence[str]) -> bool:
-    return sum("\t" in line.strip() for line in opening) > len(opening) / 2
+    files = settings.corpora[0]
+    return None if files.columns or is_table(files.source, files.format, settings.encoding) else files.source
 
 
 def _monolingual(lines: Iterable[str], path: Path, scratch: Path) -> ChunkedInput:
     remaining = filter(str.strip, lines)
     if not (opening := list(islice(remaining, _OPENING))):
         raise NmtxError(f"{path} is empty.", "give a file with one sentence a line.")
-    if _is_table(opening):
+    if has_columns(opening):
         raise NmtxError(
             f"{path} has columns, where text in one language is needed.",
             "give one column alone; or, for pairs to go with a teacher, a file and not a pipe.",

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 from nmtx import limits
 from nmtx.data.settings import DataSettings, SubwordSettings
 from nmtx.errors import UsageError
+from nmtx.formats.text_files import suffix_of
 from nmtx.model.config import Count, InnerWidth, Norm, Width
 from nmtx.store.lookup import name_of_model, rebased
 from nmtx.system.settings import Strict, read_yaml
@@ -91,19 +92,30 @@ class Settings(DataSettings):
 
     @classmethod
     def of_options(
-        cls, config: Any, source: Any, target: Any, valid: Any, reverse: bool, has_pairs: bool = False, **options: Any
+        cls,
+        config: Any,
+        source: Any,
+        target: Any,
+        valid: Any,
+        table: Mapping[str, Any],
+        has_pairs: bool = False,
+        **options: Any,
     ) -> "Settings":
-        """From the arguments of `train` or `prep`."""
+        """From the arguments of `train` or `prep`. `table` has those that say how the files are read."""
+        given = {name: value for name, value in table.items() if value}
         if has_pairs and (source or target):
             raise UsageError("both files and `pairs` are given.", "give one or the other.")
         if source and Path(source).is_dir() and not target:
             options["prepared"] = source
         elif source:
-            options["corpora"] = [{"source": source, "target": target, "reverse": reverse}]
-        if reverse and "corpora" not in options:
-            raise UsageError("--reverse goes with text files named on the command line.", "leave it out.")
-        if valid:
-            options["valid"] = {"source": valid[0], "target": valid[1], "reverse": reverse and target is not None}
+            options["corpora"] = [{"source": source, "target": target, **given}]
+        if given and "corpora" not in options:
+            raise UsageError(f"--{min(given)} goes with files named on the command line.", "leave it out.")
+        if valid and valid[0] == valid[1]:  # One table, laid out like the corpus if that is one of the same kind.
+            is_alike = source and not target and suffix_of(Path(source)) == suffix_of(Path(valid[0]))
+            options["valid"] = {"source": valid[0], **(given if is_alike else {})}
+        elif valid:
+            options["valid"] = {"source": valid[0], "target": valid[1], **(given if target else {})}
         settings = cls.gather(config and Path(config), options)
         if has_pairs:
             return settings.model_copy(update={"corpora": (), "prepared": None})

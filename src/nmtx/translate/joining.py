@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 
+from nmtx.protect import tags
 from nmtx.protect.numbers.spans import without_added_scale
 from nmtx.protect.protection import Protection
 from nmtx.protect.spans import Marked, Span, flattened
@@ -67,9 +68,7 @@ class Joiner:
             ]
 
     def _restore(self, segment: Segment, text: str) -> list[str | Span]:
-        """The model says where the tags go, but they fill those places in the source's order, so that they nest."""
         spans = segment.hidden_spans
-        in_order = {kind: iter([span for span in spans if span.ordered and span.kind is kind]) for kind in Kind}
         items = self._protection.restore(spans, segment.phrases, text)
         if self._reads_all_scales and "兆" not in segment.masked.text:
             for place, (before, item) in enumerate(pairwise(items), start=1):
@@ -77,7 +76,7 @@ class Joiner:
                     items[place] = without_added_scale(item, self._language)
         if sum(isinstance(item, Span) for item in items) < len(spans):  # The others stand in the model's own text.
             return items
-        return [next(in_order[item.kind]) if isinstance(item, Span) and item.ordered else item for item in items]
+        return tags.placed(items, spans)
 
     def _untranslated(self, segment: Segment) -> list[str | Span]:
         return [self._punctuate(item) if isinstance(item, str) else item for item in segment.masked.items()]

@@ -5,15 +5,15 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nmtx import limits
 from nmtx.decode.search import PRUNING_MARGIN, Search
 from nmtx.errors import NmtxError
-from nmtx.formats.glossary import read_glossary
 from nmtx.formats.lines import line_too_long
 from nmtx.protect.glossary import Entry, Glossary
 from nmtx.protect.spans import Marked, as_string
@@ -21,15 +21,19 @@ from nmtx.store.lookup import Named, choose_model
 from nmtx.store.model_folder import Description
 from nmtx.system.gpu import Device
 from nmtx.system.memory import collection_paused
+from nmtx.text.languages import could_be
 from nmtx.translate.engine_choice import EngineChoice, EngineName, check_options
 from nmtx.translate.language_check import check_language
 from nmtx.translate.pipeline import Pipeline, Scored
+
+if TYPE_CHECKING:
+    from nmtx.translate.memory import Memory
 
 _LINE_END = re.compile("(\r?\n)")
 _WINDOW_LINES = 8192  # Sorted by length together.
 _log = logging.getLogger("nmtx")
 
-Terms = str | os.PathLike[str] | Mapping[str, str]
+Pairs = str | os.PathLike[str] | Mapping[str, str]
 
 
 class Translation(NamedTuple):
@@ -41,8 +45,8 @@ class Translator:
     """Translates with one model. It is safe to share among threads.
 
     `model` is a folder, "starter" or a hub name; by default `$NMTX_MODEL`, else `./nmtx-model`, else the starter.
-    `glossary` is a TSV file or a mapping of source terms to their translations. `to` picks the target
-    language of a published model that has several. Problems raise `NmtxError`.
+    `glossary` and `memory` are files of pairs, in `encoding` unless they are UTF-8, or mappings of source to target.
+    `to` picks the target language of a published model that has several. Problems raise `NmtxError`.
     """
 
     def __init__(
@@ -51,7 +55,8 @@ class Translator:
         *,
         engine: EngineName = "auto",
         device: Device = "auto",
-        glossary: Terms | None = None,
+        glossary: Pairs | None = None,
+        memory: Pairs | None = None,
         encoding: str = "utf-8",
         to: str | None = None,
     ) -> None:
@@ -60,6 +65,7 @@ class Translator:
         stored = self._chosen.model
         terms = None if glossary is None else _glossary(glossary, encoding, stored.description)
         self._pipeline = Pipeline(stored.description, stored.vocabularies, terms, to)
+        self._memory = None if memory is None else _memory(memory, encoding, self.languages)
         self._engines = EngineChoice(stored, engine, device)
         self._margin = math.inf if engine == "torch" else PRUNING_MARGIN
         self._language_checked = False
@@ -89,23 +95,39 @@ class Translator:
         beam: int = 4,
         encoding: str = "utf-8",
         progress: Callable[[int, int], None] | None = None,
-    ) -> str:
-        """The text of a subtitle file or a gettext catalogue, translated, with all else as it was.
+        *,
+        format: str | None = None,
+        columns: Sequence[str | int] = (),
+        bilingual: bool = False,
+    ) -> Any:
+        """A document, translated, with all else as it was: bytes for DOCX and EPUB, and otherwise text.
 
         `progress` is told now and then how many of the document's texts are done, and how many it has.
         """
         from nmtx.formats.documents import extract
+        from nmtx.formats.documents.source import Source
 
-        document, translations = extract(Path(path), self.languages, encoding), {}
-        texts = list(dict.fromkeys(document.texts()))
-        for text, choices in zip(texts, self._translate(texts, 1, beam), strict=True):
+        source = Source(Path(path), self.languages, encoding, format, tuple(map(str, columns)), bilingual)
+        with collection_paused():
+            document = extract(source)
+            translations = self.translate_texts(document.texts(), beam, progress)
+            _log.info(f"{source.name}: {len(translations):,} distinct texts translated.")
+            for reason, count in Counter(document.reasons_left()).items():
+                _log.warning(f"{source.name}: left untranslated, {reason}: {count:,}.")
+            return document.rebuild(translations)
+
+    def translate_texts(
+        self, texts: Iterable[Marked], beam: int = 4, progress: Callable[[int, int], None] | None = None
+    ) -> dict[Marked, Marked]:
+        """Those of one document or several, each once."""
+        distinct, translations = list(dict.fromkeys(texts)), {}
+        # A document may open with many texts in another language, such as a menu or a licence.
+        self._check_language(each for each in distinct if could_be(self.languages[0], [as_string(each)]))
+        for text, choices in zip(distinct, self._translate(distinct, 1, beam), strict=True):
             translations[text] = choices[0].text
             if progress and len(translations) % _WINDOW_LINES == 0:
-                progress(len(translations), len(texts))
-        _log.info(f"{path}: {len(texts):,} distinct texts translated.")
-        for reason, count in Counter(document.reasons_left()).items():
-            _log.warning(f"{path}: left untranslated, {reason}: {count:,}.")
-        return document.rebuild(translations)
+                progress(len(translations), len(distinct))
+        return translations
 
     def _translate(self, lines: Iterable[Marked], n: int, beam: int) -> Iterator[list[Scored[Marked]]]:
         for name, value in [("beam", beam), ("n-best", n)]:
@@ -115,20 +137,34 @@ class Translator:
         return (choices for window in _windows(lines) for choices in self._translate_window(*window, search, n))
 
     def _translate_window(self, lines: list[Marked], size: int, search: Search, n: int) -> list[list[Scored[Marked]]]:
+        self._check_language(lines)
+        translate = partial(self._pipeline.translate, engine=self._engines.engine_for(size), search=search, n_best=n)
+        with collection_paused():
+            return self._memory.translate(lines, translate) if self._memory else translate(lines)
+
+    def _check_language(self, lines: Iterable[Marked]) -> None:
         if not self._language_checked:
             self._language_checked = check_language(self._chosen, lines, bool(self._pipeline.language_tag))
-        engine = self._engines.engine_for(size)
-        with collection_paused():
-            return self._pipeline.translate(lines, engine, search, n)
 
 
-def _glossary(terms: Terms, encoding: str, description: Description) -> Glossary:
+def _glossary(terms: Pairs, encoding: str, description: Description) -> Glossary:
     entries: Iterable[Entry]
     if isinstance(terms, Mapping):
         entries = (Entry(term, translation, f"glossary term {term[:40]!r}") for term, translation in terms.items())
     else:
-        entries = read_glossary(Path(terms), encoding)
+        from nmtx.formats.glossary import read_glossary
+
+        entries = read_glossary(Path(terms), encoding, description.languages.codes)
     return Glossary(entries, description.languages, description.family.normalizer(description.languages.source))
+
+
+def _memory(pairs: Pairs, encoding: str, languages: tuple[str, str]) -> "Memory":
+    from nmtx.formats.glossary import read_memory
+    from nmtx.translate.memory import Memory
+
+    return Memory(
+        pairs.items() if isinstance(pairs, Mapping) else read_memory(Path(pairs), encoding, languages), languages
+    )
 
 
 def _strings(lines: Iterable[str]) -> Iterator[str]:
@@ -144,7 +180,7 @@ def _windows(lines: Iterable[Marked]) -> Iterator[tuple[list[Marked], int]]:
     """Each with its size in characters."""
     remaining, before = iter(lines), 0
     while window := list(islice(remaining, _WINDOW_LINES)):
-        sizes = [len(as_string(line)) for line in window]
+        sizes = [sum([len(item) for item in line if isinstance(item, str)]) for line in window]
         for number, size in enumerate(sizes, start=before + 1):
             if size > limits.LINE_CHARACTERS:
                 raise line_too_long(f"line {number}")

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from nmtx.protect import arguments
+from nmtx.protect import arguments, tags
 from nmtx.protect.numbers import check
 from nmtx.protect.numbers.spans import as_placeholder
-from nmtx.protect.spans import Masked
+from nmtx.protect.spans import Masked, Span
 from nmtx.store.model_folder import Description
+from nmtx.text.cuts import cut_at
 from nmtx.translate.segments import Segment, Segmenter
 
 
@@ -17,7 +18,7 @@ class Verifier:
         self._checks_digits = description.family.may_invent_digits and description.languages.source.language == "zh"
 
     def keeps(self, segment: Segment, translation: str) -> bool:
-        """Whether every span and number arrived, and no two arguments changed roles."""
+        """Whether every span and number arrived, no two arguments changed roles, and tags enclose their words."""
         if segment.masked.spans and (spans := segment.hidden_spans):
             protection = self._segmenter.protection
             if not protection.arrived(spans, segment.phrases, translation):
@@ -25,19 +26,32 @@ class Verifier:
             can_swap = sum(span.is_argument for span in spans) > 1
             if can_swap and not arguments.keeps_order(protection.restore(spans, segment.phrases, translation), spans):
                 return False
+            if self._cuts_for_tags(segment, translation):
+                return False
         return self._keeps_numbers(segment, translation)
 
     def segments_to_retry(self, segment: Segment, translation: str) -> list[Segment]:
-        """With placeholders for numbers that were lost, and cut after each argument."""
+        """With placeholders for numbers that were lost, and cut at tags or after each argument."""
         segmenter, again = self._segmenter, replace(segment)
         if not self._keeps_numbers(segment, translation):
             spans = [as_placeholder(span, self._target) for span in segment.masked.spans]
             again.masked = Masked(segment.masked.text, spans)
             again.forbids_digits = self._checks_digits
-        texts = arguments.cut_after_each(again.masked)
+        if cuts := self._cuts_for_tags(segment, translation):
+            texts = [text for part in cut_at(again.masked.text, cuts) if (text := part.strip())]
+        else:
+            texts = arguments.cut_after_each(again.masked)
         clauses = segmenter.in_parts(again, texts) if len(texts) > 1 else [again]
         segmenter.encode(clauses, translation)
         return [part for clause in clauses for part in segmenter.cut_to_fit(clause, translation)]
+
+    def _cuts_for_tags(self, segment: Segment, translation: str) -> list[int]:
+        spans = segment.hidden_spans
+        if not any(span.is_tag and span.holds_markup for span in spans):
+            return []
+        items = self._segmenter.protection.restore(spans, segment.phrases, translation)
+        has_all = sum(isinstance(item, Span) for item in items) == len(spans)
+        return tags.cuts_to_land(segment.masked, items) if has_all else []
 
     def _keeps_numbers(self, segment: Segment, translation: str) -> bool:
         """The model may word a small number or a date as it likes, but may not lose it, or add another."""

@@ -3,8 +3,9 @@
 import re
 
 from nmtx.errors import NmtxError
-from nmtx.formats.documents.cues import CueSyntax, not_subtitles
-from nmtx.formats.documents.template import Lines, Source, Template
+from nmtx.formats.documents.cues import Cue, Subtitles, not_subtitles
+from nmtx.formats.documents.source import Source
+from nmtx.formats.documents.template import Template
 
 # From {\p1} to the next {\p0} is a drawing, whatever other overrides stand in it.
 _DRAWING = r"\{(?=[^{}]*\\p[1-9])[^{}]*\}(?:[^{]|\{(?![^{}]*\\p0)[^{}]*\})*+"
@@ -13,9 +14,8 @@ _BREAK = re.compile(r"(\\[Nn])(?![^{}]{0,1000}\})")
 
 
 def extract(source: Source) -> Template:
-    lines = Lines.read(source.path, source.encoding)
-    parts: list[str | Template] = [lines.byte_order_mark]
-    syntax = CueSyntax(_TAG, source.languages, _escape)
+    lines = source.lines()
+    parts: list[str | Cue] = [lines.byte_order_mark]
     section, fields, has_events = "", 10, False
     for number, (row, end) in enumerate(zip(lines.rows, lines.ends, strict=True), start=1):
         kind, _, rest = row.strip().lower().partition(":")
@@ -24,10 +24,10 @@ def extract(source: Source) -> Template:
         elif section == "[events]" and kind == "format":
             fields = rest.count(",") + 1  # The text is always last, since it may hold commas.
         has_events |= section == "[events]" or kind == "dialogue"
-        parts += [_dialogue(row, fields, syntax, f"{source.path}, line {number}") if kind == "dialogue" else row, end]
+        parts += [*(_dialogue(row, fields, f"{source.name}, line {number}") if kind == "dialogue" else [row]), end]
     if not has_events and any(map(str.strip, lines.rows)):
         raise not_subtitles(source, "no [Events] section")
-    return Template(parts)
+    return Subtitles(source, _TAG, _escape).file(parts)
 
 
 def _escape(text: str) -> str:
@@ -35,7 +35,7 @@ def _escape(text: str) -> str:
     return re.sub(r"\{([^{}]*)\}", r"｛\1｝", text)
 
 
-def _dialogue(row: str, fields: int, syntax: CueSyntax, place: str) -> Template:
+def _dialogue(row: str, fields: int, place: str) -> tuple[str, Cue]:
     *settings, text = row.split(",", fields - 1)
     if len(settings) < fields - 1:
         raise NmtxError(
@@ -43,4 +43,5 @@ def _dialogue(row: str, fields: int, syntax: CueSyntax, place: str) -> Template:
             "give the line every field that the Format line of [Events] lists.",
         )
     parts = _BREAK.split(text)
-    return Template([",".join([*settings, ""]), syntax.cue(parts[::2], parts[1::2])])
+    times, style_and_name = " ".join(settings[1:3]), ",".join(settings[3:5])
+    return ",".join([*settings, ""]), Cue(parts[::2], parts[1::2], r"\N", times, style_and_name)

@@ -1,13 +1,12 @@
 """A document with its texts taken out, to be rebuilt from their translations."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
-from pathlib import Path
-from typing import NamedTuple
+from typing import Protocol
 
-from nmtx.formats.lines import read_whole
 from nmtx.protect.spans import Marked, Span, as_string
 from nmtx.text.languages import LETTER
 
@@ -15,23 +14,10 @@ Translations = Mapping[Marked, Marked]
 Escape = Callable[[str], str]
 
 
-class Source(NamedTuple):
-    path: Path
-    encoding: str
-    languages: tuple[str, str]  # The model's.
+class Part(Protocol):
+    def texts(self) -> Iterator[Marked]: ...
 
-
-class Lines(NamedTuple):
-    byte_order_mark: str
-    rows: list[str]
-    ends: list[str]  # Of each row, as in the file.
-
-    @classmethod
-    def read(cls, path: Path, encoding: str) -> "Lines":
-        text = read_whole(path, encoding)
-        parts = re.split(r"(\r?\n)", text.removeprefix("\ufeff"))
-        last = parts[-1].removesuffix("\r")
-        return cls("\ufeff" * text.startswith("\ufeff"), [*parts[:-1:2], last], [*parts[1::2], parts[-1][len(last) :]])
+    def rebuild(self, translations: Translations) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -40,24 +26,25 @@ class Slot:
 
     text: Marked
     write: Callable[[Marked], str] = as_string
-    nested: Mapping[Span, "Template"] = field(default_factory=dict)  # For spans that hold texts of their own.
+    nested: Mapping[Span, Part] = field(default_factory=dict)  # For spans that hold texts of their own.
 
     def texts(self) -> Iterator[Marked]:
-        if any(isinstance(item, str) and LETTER.search(item) for item in self.text):
+        if has_words(self.text):
             yield self.text
-        for template in self.nested.values():
-            yield from template.texts()
+        for part in self.nested.values():
+            yield from part.texts()
 
     def rebuild(self, translations: Translations) -> str:
+        text = translations.get(self.text, self.text)
         rebuilt: dict[str | Span, Span] = {
-            span: span._replace(target=template.rebuild(translations)) for span, template in self.nested.items()
+            span: span._replace(target=part.rebuild(translations)) for span, part in self.nested.items()
         }
-        return self.write(tuple(rebuilt.get(item, item) for item in translations.get(self.text, self.text)))
+        return self.write(tuple(rebuilt.get(item, item) for item in text) if rebuilt else text)
 
 
 @dataclass(frozen=True)
 class Template:
-    parts: Sequence["str | Slot | Template"]
+    parts: Sequence[str | Part]
     finish: Callable[[str], str] = str  # Is given the rebuilt parts, joined.
     left: str = ""  # If it stands for text that is not translated: why not.
 
@@ -70,7 +57,58 @@ class Template:
         return (text for part in self.parts if not isinstance(part, str) for text in part.texts())
 
     def rebuild(self, translations: Translations) -> str:
-        return self.finish("".join(p if isinstance(p, str) else p.rebuild(translations) for p in self.parts))
+        return self.finish("".join([p if isinstance(p, str) else p.rebuild(translations) for p in self.parts]))
+
+
+@dataclass(frozen=True)
+class _Share:
+    text: Marked
+    split: Callable[[Marked], Sequence[str]]
+    number: int
+
+    def texts(self) -> Iterator[Marked]:
+        return iter([self.text] if self.number == 0 and has_words(self.text) else [])
+
+    def rebuild(self, translations: Translations) -> str:
+        return self.split(translations.get(self.text, self.text))[self.number]
+
+
+def shares(text: Marked, split: Callable[[Marked], Sequence[str]], count: int) -> list[Part]:
+    """One text that stands in several places. `split` gives what is written in each."""
+    once = lru_cache(maxsize=1)(split)
+    return [_Share(text, once, number) for number in range(count)]
+
+
+Edit = tuple[int, int, str | Part]  # What takes the place of the text from a start to an end.
+
+
+def edited(text: str, edits: Iterable[Edit], finish: Callable[[str], str] = str) -> Template:
+    parts: list[str | Part] = []
+    place = 0
+    for start, end, part in sorted(edits, key=lambda edit: edit[:2]):
+        parts += [text[place:start], part]
+        place = end
+    return Template([*parts, text[place:]], finish)
+
+
+def has_words(text: Iterable[str | Span]) -> bool:
+    return any(isinstance(item, str) and LETTER.search(item) for item in text)
+
+
+def split_at(layout: re.Pattern[str], items: Iterable[str | Span]) -> Iterator[str | Marked]:
+    """Texts, and between them each match of `layout` whose first group matched."""
+    part: list[str | Span] = []
+    for item in items:
+        if isinstance(item, Span):
+            part.append(item)
+            continue
+        start = 0
+        for match in (match for match in layout.finditer(item) if match[1]):
+            yield tuple(filter(None, [*part, item[start : match.start()]]))
+            yield match[0]
+            part, start = [], match.end()
+        part.append(item[start:])
+    yield tuple(filter(None, part))
 
 
 def marked(text: str, markup: re.Pattern[str], item_of: Callable[[re.Match[str]], str | Span]) -> Marked:
@@ -93,10 +131,12 @@ def each_string(text: Marked, change: Escape) -> Marked:
     return tuple(change(item) if isinstance(item, str) else item for item in text)
 
 
-def escaped(text: Marked, escape: Escape) -> Marked:
-    """Changes all but the format's own markup. An address, too, must be written as the format writes text."""
-    parts: list[str | Span] = []
+def prose_and_markup(text: Iterable[str | Span]) -> Iterator[str | Span]:
+    """Only the format's own markup stays a span. An address, too, must be written as the format writes text."""
     for is_markup, group in groupby(text, key=lambda item: isinstance(item, Span) and item.from_format):
         run = list(group)
-        parts += run if is_markup else [escape(as_string(run))]
-    return tuple(parts)
+        yield from run if is_markup else [as_string(run)]
+
+
+def escaped(text: Marked, escape: Escape) -> Marked:
+    return each_string(tuple(prose_and_markup(text)), escape)

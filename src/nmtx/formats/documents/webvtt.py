@@ -2,8 +2,9 @@
 
 import re
 
-from nmtx.formats.documents.cues import CueSyntax, not_subtitles
-from nmtx.formats.documents.template import Lines, Source, Template
+from nmtx.formats.documents.cues import Subtitles, not_subtitles
+from nmtx.formats.documents.source import Source
+from nmtx.formats.documents.template import Template
 
 # Ruby text is a reading, not speech. Its end tag may be left out.
 _TAG = re.compile(r"<rt(?:\.[^<>]{0,100})?>[^<>]{0,1000}(?:</rt>)?|<[^<>\s][^<>]{0,1000}>")
@@ -11,7 +12,7 @@ _BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
 
 
 def extract(source: Source) -> Template:
-    lines = Lines.read(source.path, source.encoding)
+    lines = source.lines()
     is_text: list[bool] = []
     in_cue = False
     for row in lines.rows:
@@ -21,7 +22,7 @@ def extract(source: Source) -> Template:
     has_header = "".join(lines.rows[:9]).lstrip().startswith("WEBVTT")
     if not any(is_text) and not has_header and any(map(str.strip, lines.rows)):
         raise not_subtitles(source, "neither a WEBVTT line nor a cue")
-    return CueSyntax(_TAG, source.languages, _escape).file(lines, is_text)
+    return Subtitles(source, _TAG, _escape).of_lines(lines, is_text)
 
 
 def _escape(text: str) -> str:

@@ -20,6 +20,8 @@ class Syntax:
 
     def parse(self, text: str) -> Marked:
         """A span for each directive, and between them the text that a user sees."""
+        if self is UNFLAGGED:
+            return (text,) if text else ()
         literals = "|".join(re.escape(each * 2) for each in self.doubled) or "(?!)"
         strays = f"[{re.escape(self.doubled)}]" if self.doubled else "(?!)"
         return marked(text, re.compile(f"(?P<literal>{literals})|{self.directive}|(?P<stray>{strays})"), self._item)

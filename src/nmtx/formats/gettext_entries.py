@@ -1,7 +1,7 @@
 """The entries of a gettext catalogue, with the rows that each part stands on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from nmtx.errors import NmtxError
@@ -32,7 +32,7 @@ class Entry:
         return {keyword: each for keyword, each in self.fields.items() if keyword.startswith("msgstr")}
 
 
-def read_entries(lines: list[str], name: str) -> Iterator[Entry]:
+def read_entries(lines: Iterable[str], name: str) -> Iterator[Entry]:
     entry, current = Entry(), None
     for row, line in enumerate(lines):
         if not line.strip():
@@ -60,6 +60,10 @@ def read_entries(lines: list[str], name: str) -> Iterator[Entry]:
         yield entry
     elif current:
         raise _damaged(name, current.rows[-1], "the last message has no msgstr")
+
+
+def declared_language(header: str) -> str:
+    return match[1] if (match := re.search(r"(?:^|\\n)Language: *([\w-]+)", header)) else ""
 
 
 def _damaged(name: str, row: int, problem: str) -> NmtxError:

@@ -1,0 +1,57 @@
+"""A document to be read, and what the user asked for."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from nmtx.errors import NmtxError
+from nmtx.formats.lines import check_lines, read_whole
+from nmtx.formats.text_files import NotDecodableError, declared_encoding, name_of
+
+
+class Lines(NamedTuple):
+    byte_order_mark: str
+    rows: list[str]
+    ends: list[str]  # Of each row, as in the file.
+
+    @classmethod
+    def of(cls, text: str) -> "Lines":
+        parts = re.split(r"(\r?\n)", text.removeprefix("\ufeff"))
+        last = parts[-1].removesuffix("\r")
+        return cls("\ufeff" * text.startswith("\ufeff"), [*parts[:-1:2], last], [*parts[1::2], parts[-1][len(last) :]])
+
+
+class Source(NamedTuple):
+    path: Path
+    languages: tuple[str, str]  # The model's.
+    encoding: str = "utf-8"
+    format: str | None = None  # By default, the suffix says.
+    columns: tuple[str, ...] = ()  # Of a table, by name or number.
+    bilingual: bool = False
+    linked: frozenset[str] = frozenset()  # The fragments of other documents' links.
+
+    @property
+    def name(self) -> str:
+        return name_of(self.path)
+
+    def read(self, declares_encoding: bool = False) -> str:
+        try:
+            return read_whole(self.path, self.encoding)
+        except NotDecodableError:
+            if declares_encoding and (declared := declared_encoding(self.path)):
+                return read_whole(self.path, declared)
+            raise
+
+    def lines(self, declares_encoding: bool = False) -> Lines:
+        check_lines(text := self.read(declares_encoding), self.name)
+        return Lines.of(text)
+
+    def check_target(self, declared: str, what: str) -> None:
+        """Refuses a file that is to be filled in with a language that the model does not have."""
+        from nmtx.text.language_codes import canonical, is_known
+
+        if is_known(code := canonical(declared)) and is_known(self.languages[1]) and code not in self.languages:
+            raise NmtxError(
+                f"{self.name} is {what} for {code}, but the model translates {' to '.join(self.languages)}.",
+                f"name a model that translates into {code}, or correct the language that the file names.",
+            )

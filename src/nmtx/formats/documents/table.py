@@ -1,0 +1,75 @@
+"""CSV and TSV files: the cells in the source language, or those of the columns that the user names."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from io import StringIO
+
+from nmtx.errors import NmtxError
+from nmtx.formats import headers
+from nmtx.formats.delimited import Delimited, Row
+from nmtx.formats.documents.source import Source
+from nmtx.formats.documents.template import Edit, Slot, Template, edited, split_at
+from nmtx.text.language_codes import has_script_of, may_be_same
+
+_LINE_BREAK = re.compile(r"([\r\n]+)")
+_OPENS_A_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
+_KEY = re.compile(r"[a-z][a-zA-Z0-9_.]*")
+
+
+def extract(source: Source) -> Template:
+    text = source.read()
+    lines = StringIO(text.removeprefix("\ufeff"), newline="")
+    file = Delimited(lines, source.name, "\t" if source.format == "tsv" else None)
+    rows = list(file)
+    first, columns = _chosen([row.cells for row in rows], source)
+    edits, place = list[Edit](), int(text.startswith("\ufeff"))
+    for number, row in enumerate(rows):
+        for column, (start, end) in enumerate(_places(row, file.delimiter) if number >= first else ()):
+            cell = row.cells[column]
+            if (columns is None or column in columns) and _is_text(cell, source.languages[0]):
+                parts = [each if isinstance(each, str) else Slot(each) for each in split_at(_LINE_BREAK, [cell])]
+                write = partial(_written, was=cell, is_quoted=end - start > len(cell), delimiter=file.delimiter)
+                edits.append((place + start, place + end, Template(parts, write)))
+        place += len(row.written)
+    return edited(text, edits)
+
+
+def _chosen(rows: Sequence[list[str]], source: Source) -> tuple[int, set[int] | None]:
+    """The first row to translate, and the columns, if not all. A header stays if a program may look for its names."""
+    number = headers.find(rows[: headers.SAMPLE_ROWS], source.columns)
+    header = [] if number is None else rows[number]
+    if source.columns:
+        width = max(map(len, rows), default=0)
+        columns = {headers.column_named(each, header or rows[0], width, source.name) for each in source.columns if rows}
+        return 0 if number is None else number + 1, columns
+    languages = {column: language for column, name in enumerate(header) if (language := headers.label(name).language)}
+    if number is not None and len(set(languages.values())) > 1:
+        columns = {column for column, language in languages.items() if may_be_same(language, source.languages[0])}
+        if not columns:
+            raise NmtxError(f"{source.name} has no column in {source.languages[0]}.", headers.choose_from(header))
+        return number + 1, columns
+    return int(len(rows) > 1 and len(rows[0]) > 1 and all(map(_KEY.fullmatch, rows[0]))), None
+
+
+def _places(row: Row, delimiter: str) -> Iterator[tuple[int, int]]:
+    """Of each cell in the row as it is written, with any quotes."""
+    place = 0
+    for cell in row.cells:
+        while row.has_quoting and delimiter != "\t" and row.written.startswith(" ", place):
+            place += 1
+        is_quoted = row.has_quoting and row.written.startswith('"', place)
+        end = place + len(cell) + is_quoted * (2 + cell.count('"'))
+        yield place, end
+        place = end + 1
+
+
+def _is_text(cell: str, language: str) -> bool:
+    return has_script_of(language, cell) and not cell.startswith(("=", "sep="))
+
+
+def _written(text: str, was: str, is_quoted: bool, delimiter: str) -> str:
+    if (sign := _OPENS_A_FORMULA.match(text)) and not was.startswith(sign[0]):
+        text = "'" + text  # A spreadsheet then shows it as text.
+    gains_a_quote = text.startswith('"') > was.startswith('"') or (delimiter != "\t" and ('"' in text) > ('"' in was))
+    return '"' + text.replace('"', '""') + '"' if is_quoted or gains_a_quote or delimiter in text else text

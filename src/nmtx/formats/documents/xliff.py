@@ -1,0 +1,100 @@
+"""XLIFF 1.2 and 2: empty targets are filled in and marked for review."""
+
+import re
+from collections.abc import Iterator
+
+from nmtx.errors import NmtxError
+from nmtx.formats import xml_elements
+from nmtx.formats.documents.escaping import between, enclosing, kept
+from nmtx.formats.documents.messages import Container, message_or_source
+from nmtx.formats.documents.source import Source
+from nmtx.formats.documents.template import Edit, Template, edited
+from nmtx.formats.documents.xml_text import DATA, TEXT, Content, declared_as_utf8, with_attributes
+from nmtx.formats.xliff_units import FOR_REVIEW, NATIVE_CODE, UNITS, checked_target, languages_of
+from nmtx.formats.xml_elements import Element
+from nmtx.protect.spans import Span
+
+_LAYOUT = re.compile(r"((?<![ \t])[ \t]*+(?:\r?\n|&#1[03];|&#x[AaDd];)\s*+)")
+_OPENS, _CLOSES = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
+_STANDS_FOR_A_TAG = re.compile(r"""&lt;(/?)[A-Za-z]|id=["'](?:START|(CLOSE))_|ctype=["'](?:lb|image)""")
+
+
+def extract(source: Source) -> Template:
+    text = source.read(declares_encoding=True)
+    root = xml_elements.parse(text, source.name)
+    if root.name != "xliff":
+        raise NmtxError(f"{source.name} is not XLIFF: it opens with <{root.name}>.", "give it its real suffix.")
+    for element in (root, *root.find("file")):
+        source.check_target(languages_of(element)[1], "an XLIFF file")
+    edits = [edit for unit in _translatable(root) for edit in _filled(unit, text)]
+    if edits and "srcLang" in root.attributes and "trgLang" not in root.attributes:  # Version 2 needs it for a target.
+        tag = with_attributes(text[root.start : root.inner_start], {"trgLang": source.languages[1]})
+        edits.append((root.start, root.inner_start, tag))
+    return edited(text, [*declared_as_utf8(text), *edits])
+
+
+def checked_work(source: Source) -> set[tuple[str, ...]]:
+    units = xml_elements.parse(source.read(declares_encoding=True), source.name).find(*UNITS)
+    return {(unit.attributes.get("id", ""), target.text()) for unit in units if (target := checked_target(unit))}
+
+
+def _translatable(element: Element, inherited: str = "yes") -> Iterator[Element]:
+    for child in element.children:
+        translate = child.attributes.get("translate", inherited)
+        if child.name not in UNITS:
+            yield from _translatable(child, translate)
+        elif translate != "no":
+            yield child
+
+
+def _filled(unit: Element, text: str) -> Iterator[Edit]:
+    source, target = unit.child("seg-source") or unit.child("source"), unit.child("target")
+    if not source or not source.text(without=NATIVE_CODE).strip():
+        return
+    if target and target.text(without=NATIVE_CODE).strip():
+        if not checked_target(unit) and target.text() == source.text():
+            yield (
+                target.end,
+                target.end,
+                Template([], left="targets that hold a copy of their source, and are not empty"),
+            )
+        return
+    translation, name = _translation(source, text), f"{source.prefix}:target".lstrip(":")
+    if translation.left:
+        yield source.end, source.end, Template([], left=translation.left)
+        return
+    tag = re.sub(r"\s*/>$", ">", text[target.start : target.inner_start]) if target else f"<{name}>"
+    if unit.name == "segment":
+        yield unit.start, unit.inner_start, with_attributes(text[unit.start : unit.inner_start], FOR_REVIEW[unit.name])
+    else:
+        tag = with_attributes(tag, FOR_REVIEW[unit.name])
+        if unit.attributes.get("approved") == "yes":
+            yield unit.start, unit.inner_start, with_attributes(text[unit.start : unit.inner_start], {"approved": "no"})
+    if not target and source.attributes.get("xml:space") == "preserve":
+        tag = with_attributes(tag, {"xml:space": "preserve"})
+    before = text[unit.inner_start : source.start]
+    indent = "" if target else before[len(before.rstrip()) :]
+    start, end = (target.start, target.end) if target else (source.end, source.end)
+    yield start, end, Template([indent, tag, translation, f"</{name}>"])
+
+
+def _translation(source: Element, text: str) -> Template:
+    """A source that a translation tool has cut into segments is translated by those."""
+    if segments := [each for each in source.find("mrk") if each.attributes.get("mtype") == "seg"]:
+        offset = source.inner_start
+        edits = [(each.inner_start - offset, each.inner_end - offset, _translation(each, text)) for each in segments]
+        return edited(text[offset : source.inner_end], edits)
+    content = Content(text, source, lambda element: _code(element, text), Container(_LAYOUT, DATA))
+    return message_or_source(content.text, Container(_LAYOUT, TEXT), content.markup(), content.nested)
+
+
+def _code(element: Element, text: str) -> Span | None:
+    written, attributes = text[element.start : element.end], element.attributes
+    if element.name in _OPENS + _CLOSES:
+        return enclosing(written, opens=element.name in _OPENS)
+    if element.name in ("x", "ph"):
+        tag = _STANDS_FOR_A_TAG.search(written)
+        return between(written, closes=bool(tag[1] or tag[2])) if tag else kept(written)
+    if attributes.get("translate") == "no" or attributes.get("mtype") == "protected":
+        return kept(written)
+    return between(written) if element.name in NATIVE_CODE else None
