@@ -173,6 +173,11 @@ def test_any_translation_stays_text(saved, translation):
         ("[x](#猫-1)\n# 猫\n# 猫", {"猫": "Cat"}, '[x](#猫-1)\n# Cat\n# <a id="猫-1"></a>Cat'),
         ("[猫]\n\n[猫]: u", {"猫": "Cat"}, "[Cat][猫]\n\n[猫]: u"),
         ("她**猫**吗", {"猫": '"cat"'}, '她<strong>"cat"</strong>吗'),
+        (
+            '!!! note "猫"\n    狗\n\n    狗\n::: tip 猫\n狗\n:::',
+            {"猫": "A", "狗": "B"},
+            '!!! note "A"\n    B\n\n    B\n::: tip A\nB\n:::',
+        ),
         ("猫", {"猫": "1. Cat"}, "1\\. Cat"),
         ("> 她喜欢\n> 一只猫", {"她喜欢 一只猫": "She likes one cat"}, "> She likes\n> one cat"),
     ],
@@ -208,6 +213,20 @@ def test_columns_are_chosen_by_name_number_or_language(saved):
         texts_of(path, columns=("x",))
 
 
+def test_a_table_with_a_target_column_gets_that_filled(saved):
+    path = saved("a.csv", "Key,Chinese (Simplified),English (United States)\na,猫,\nb,猫,Kitty\nc,猫\n")
+    assert rows_of(rebuilt(path, says(猫="Cat"), ("zh", "en")))[1:] == [
+        ["a", "猫", "Cat"],
+        ["b", "猫", "Kitty"],
+        ["c", "猫", "Cat"],
+    ]
+
+
+def test_keys_and_paths_are_not_text_and_doubled_apostrophes_stay(saved):
+    path = saved("a.json", text := """["in_stock", "img/a.png", "#ffaabb", "and/or", "{n, plural, other {it''s #}}"]""")
+    assert texts_of(path, ("en", "de")) == ["and/or", "it's _"] and rebuilt(path, unchanged) == text
+
+
 def test_xliff_targets_are_filled_and_marked(saved):
     expected = XLIFF_1
     for old, new in [
@@ -221,7 +240,7 @@ def test_xliff_targets_are_filled_and_marked(saved):
     filled, done = root.findall(".//{*}segment")
     assert root.get("trgLang") == "en" and filled.attrib == {"state": "translated", "subState": "nmtx:needs-review"}
     assert NASTY in filled[1].text and len(filled[1]) == 2 and done[1].text == "Done"
-    with pytest.raises(NmtxError, match="XLIFF file for en"):
+    with pytest.raises(NmtxError, match="XLIFF file for zh to en"):
         texts_of(saved("a.xlf", XLIFF_1), ("zh", "de"))
 
 

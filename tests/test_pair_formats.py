@@ -108,7 +108,9 @@ def test_a_doubt_is_an_error_that_lists_the_columns(tmp_path):
         read(write(tmp_path / "b.tsv", ["1\t猫", "2\t狗"]))
 
 
-@pytest.mark.parametrize("first", ["中文\tChinese", "Es ist\tIt is", "翻译\ttranslation", "GPU\tgraphics card"])
+@pytest.mark.parametrize(
+    "first", ["中文\tChinese", "Es ist\tIt is", "翻译\ttranslation", "GPU\tgraphics card", "来源\tsource"]
+)
 def test_a_pair_is_not_taken_for_a_header(tmp_path, first):
     assert len(read(write(tmp_path / "a.tsv", [first, "猫\tcat", "狗\tdog"]))) == 3
 
@@ -124,7 +126,15 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, pairs, nam
 
 def test_quotes_in_a_corpus_with_no_quoting_are_text(tmp_path):
     pairs = [("“你好。”", '"Hello."'), ("他说：“走", '"Go, he said,'), ("现在。”", 'now."'), ("好", '"Yes," I said.')]
-    assert read(write(tmp_path / "a.tsv", map("\t".join, pairs))) == pairs
+    speech = [('"Late.', "Spät."), ("We go.", "Wir gehen."), ('Come."', "Komm."), ("No", '"Nein'), ("End", "Ende")]
+    for rows in (pairs, speech):
+        assert read(write(tmp_path / "a.tsv", map("\t".join, rows))) == rows
+
+
+@pytest.mark.parametrize("ids", [("", ""), ("T1\t", "T2\t")])
+def test_a_glossary_with_no_header_has_its_notes_last(tmp_path, ids):
+    path = write(tmp_path / "a.tsv", [ids[0] + "苹果\tiPhone15\ta product", ids[1] + "手机\tMate60\ta brand"])
+    assert read(path, purpose="glossary", languages=("zh", "en")) == [("苹果", "iPhone15"), ("手机", "Mate60")]
 
 
 def test_a_pair_that_holds_a_line_break_stays_one_pair(tmp_path):
@@ -160,10 +170,12 @@ def test_a_glossary_has_its_own_encoding(model, tmp_path, text, terms, options):
 
 def test_a_memory_gives_its_translations_exactly(model, tmp_path):
     approved = {"她喜欢猫。": "Cats？  She's fond of 'em", "有%d个": "%d in all", "点<b>这里</b>": "<b>Here</b>, click"}
-    table(tmp_path / "memory.csv", approved.items())
+    table(tmp_path / "memory.csv", [*approved.items(), ("看[书](a.md)", "[Read](a.md) it")])
     translator = Translator(model, memory=tmp_path / "memory.csv")
     cats = approved["她喜欢猫。"]
     assert translator.translate(["她喜欢猫。", "  - 他喜欢狗。她喜欢猫。"]) == [cats, f"  - He likes dogs. {cats}"]
+    assert translator.translate(["\t她喜欢猫。 "]) == [f"\t{cats} "]
+    assert translator.translate_document(write(tmp_path / "a.md", ["看[书](a.md)"])) == "[Read](a.md) it\n"
     page = translator.translate_document(write(tmp_path / "a.html", ["<p>点<b>这里</b><p>她喜欢<i>猫。</i>"]))
     assert page == "<p><b>Here</b>, click<p>Cats？  She's <i>fond of 'em</i>\n"
     messages = translator.translate_document(write(tmp_path / "a.po", ["#, c-format", 'msgid "有%d个"', 'msgstr ""']))

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtx import NmtxError
-from nmtx.formats.glossary import read_glossary
+from nmtx.formats.approved import read_glossary
 from nmtx.protect import placeholders
 from nmtx.protect.finder import SpanFinder
 from nmtx.protect.glossary import Entry, Glossary

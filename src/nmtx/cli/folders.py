@@ -15,11 +15,11 @@ from nmtx.errors import NmtxError
 from nmtx.formats import documents
 from nmtx.formats.documents.source import Source
 from nmtx.formats.lines import read_blocks
-from nmtx.formats.text_files import check_readable, plain_size, suffix_of
-from nmtx.formats.unsupported import UnsupportedError
+from nmtx.formats.text_files import check_readable, open_binary, plain_size, suffix_of
 from nmtx.protect.spans import Marked
 from nmtx.system.display import Display
 from nmtx.system.files import real_path, replacing
+from nmtx.system.terminal import say
 from nmtx.text.language_codes import from_name
 from nmtx.translate.translator import Translator
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from nmtx.formats.documents.package import Package
     from nmtx.formats.documents.template import Template
 
+_OPENING_BYTES = 65_536
 # Small documents are translated together, which is faster. This bounds what is held in memory.
 _BATCH_TEXTS, _BATCH_BYTES = 8_192, 20_000_000
 
@@ -60,6 +61,21 @@ def _inside(folder: Path, output: Path) -> Iterator[Path]:
         for path in (Path(parent, name) for name in sorted(names) if name[0] != "."):
             if path.is_file() and real_path(path).is_relative_to(real_path(folder)):
                 yield path
+            else:
+                say(f"{path} is left out: it is not a file inside {folder}.")
+        for path in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
+            say(f"{path} is left out: it is a link to a folder.")
+
+
+def format_in_job(file: File, options: Source) -> str | None:
+    """None for an asset. In a folder, only `.txt` and the source language's suffix show plain lines."""
+    suffix = suffix_of(file.path)
+    if file.is_named or suffix == ".txt" or from_name(Path(suffix)) == options.languages[0]:
+        return documents.chosen_format(file.path, options.format)
+    if (name := documents.format_of(file.path)) == "android":
+        with open_binary(file.path) as opened:
+            return name if b"<resources" in opened.read(_OPENING_BYTES).replace(b"\0", b"") else None
+    return name
 
 
 class _Document(NamedTuple):
@@ -97,7 +113,7 @@ class FolderJob:
     def summary(self) -> str:
         copied = ", ".join(f"{count:,} {suffix}" for suffix, count in self._copied.most_common(8))
         parts = [
-            f"Translated {self._counts['translated']:,} files",
+            f"Translated {self._counts['translated']:,} file{'s' * (self._counts['translated'] != 1)}",
             self._copied.total() and f"copied {self._copied.total():,} as they are ({copied})",
             self._counts["skipped"] and f"skipped {self._counts['skipped']:,} that exist; `--overwrite` replaces them",
             self.failed and f"{self.failed:,} failed",
@@ -112,28 +128,18 @@ class FolderJob:
         if file.output.exists() and not self.overwrite:
             self._finished(file, "skipped")
             return None
-        try:
-            source = self.options._replace(path=file.path, format=self._format(file))
-            check_output(file.output, [], None if source.format == documents.TEXT else source, is_named=False)
-            if source.format != documents.TEXT:
-                template = documents.extract(source)
-                return _Document(file, template, list(template.texts()))
-        except UnsupportedError:
-            if file.is_named:
-                raise
+        if not (name := format_in_job(file, self.options)):
             self._copy(file)
             return None
+        source = self.options._replace(path=file.path, format=name)
+        check_output(file.output, [], None if name == documents.TEXT else source, is_named=False)
+        if name != documents.TEXT:
+            template = documents.extract(source)
+            return _Document(file, template, list(template.texts()))
         with self._writing(file) as output:
             for lines in read_blocks(file.path, source.encoding):
                 output.write("".join(line + "\n" for line in self.translator.translate(lines, self.beam)).encode())
         return None
-
-    def _format(self, file: File) -> str:
-        """In a folder, only `.txt` and the source language's suffix show plain lines."""
-        is_lines = suffix_of(file.path) == ".txt" or from_name(Path(suffix_of(file.path))) == self.options.languages[0]
-        if not (file.is_named or is_lines or documents.format_of(file.path)):
-            raise UnsupportedError("", "")
-        return documents.chosen_format(file.path, self.options.format)
 
     def _translate(self, batch: Sequence[_Document]) -> None:
         size, translations = sum(each.file.size for each in batch), None

@@ -101,17 +101,25 @@ def translate(
         from nmtx.cli.folders import FolderJob, find_files
 
         documents.chosen_format(Path(), format)
-        found, translator = find_files([file, *others], Path(output).expanduser()), load()
+        found = find_files([file, *others], Path(output).expanduser())
+        _check_options(source, {*(documents.format_of(each.path) for each in found), format})
+        translator = load()
         with Display() as display:
             job = FolderJob(translator, source._replace(languages=translator.languages), beam, overwrite, display)
             job.run(found, list(filter(None, [glossary, memory])))
         say(job.summary())
+        _report_memory(translator, memory)
         raise typer.Exit(min(job.failed, 1))
     path = output_path(output)
     check_readable(file)
     source = source._replace(format=documents.chosen_format(file, format))
     is_document = source.format != documents.TEXT
-    _check_options(source, is_scored=as_json or n_best > 1, has_text=text is not None, has_output=path is not None)
+    _check_options(source, {source.format})
+    if is_document and (as_json or n_best > 1 or text is not None):
+        problem = f"--json, --n-best and --text are for plain lines, and {source.name} is a document"
+        raise typer.BadParameter(f"{problem}; `--format text` takes it as lines.")
+    if source.format in documents.PACKAGES and not path and sys.stdout.isatty():
+        raise typer.BadParameter(f"name the file to write, as in `-o translated.{source.format}`.")
     check_output(path, [file if text is None else None, glossary, memory], source if is_document else None)
     translator = load()
     if text is None and file == STANDARD_INPUT and sys.stdin.isatty() and not is_document:
@@ -119,26 +127,27 @@ def translate(
     with open_output(path) as destination, Display() as display:
         if is_document:
             destination.write(_translated_document(translator, source, beam, display))
-            return
-        given = read_blocks(file, source.encoding) if text is None else iter([split_argument(text)])
-        # A bar would be drawn through the translations if they went to the same terminal.
-        for lines in given if destination.isatty() else _with_progress(given, display, plain_size(file)):
-            results = translator.n_best(lines, n_best, beam)
-            rows = map(_as_json if as_json else _as_text, lines, results, [n_best] * len(lines))
-            destination.write("".join(row + "\n" for row in rows).encode())
-            destination.flush()
+        else:
+            given = read_blocks(file, source.encoding) if text is None else iter([split_argument(text)])
+            # A bar would be drawn through the translations if they went to the same terminal.
+            for lines in given if destination.isatty() else _with_progress(given, display, plain_size(file)):
+                results = translator.n_best(lines, n_best, beam)
+                rows = map(_as_json if as_json else _as_text, lines, results, [n_best] * len(lines))
+                destination.write("".join(row + "\n" for row in rows).encode())
+                destination.flush()
+    _report_memory(translator, memory)
 
 
-def _check_options(source: "Source", is_scored: bool, has_text: bool, has_output: bool) -> None:
-    if source.format != documents.TEXT and (is_scored or has_text):
-        problem = f"--json, --n-best and --text are for plain lines, and {source.name} is a document"
-        raise typer.BadParameter(f"{problem}; `--format text` takes it as lines.")
-    if source.bilingual and source.format not in documents.SUBTITLES:
+def _check_options(source: "Source", formats: set[str | None]) -> None:
+    if source.bilingual and formats.isdisjoint(documents.SUBTITLES):
         raise typer.BadParameter("--bilingual is for subtitles.")
-    if source.columns and source.format not in documents.TABLES:
+    if source.columns and formats.isdisjoint(documents.TABLES):
         raise typer.BadParameter("--columns is for CSV and TSV; if this is one, add `--format csv` or `--format tsv`.")
-    if source.format in documents.PACKAGES and not has_output and sys.stdout.isatty():
-        raise typer.BadParameter(f"name the file to write, as in `-o translated.{source.format}`.")
+
+
+def _report_memory(translator: "Translator", memory: Path | None) -> None:
+    if memory:
+        say(f"Lines or texts with a translation from {memory}: {translator.memory_matches:,}.")
 
 
 def _translated_document(translator: "Translator", source: "Source", beam: int, display: Display) -> bytes:

@@ -60,11 +60,16 @@ class ChunkedInput:
         return (pair for row, pair in rows if row not in odd)
 
 
-def read_in_chunks(files: Files, encoding: str, folder: Path, languages: tuple[str, str] | None) -> ChunkedInput:
+def read_in_chunks(
+    files: Files, encoding: str, folder: Path, languages: tuple[str, str] | None, is_validation: bool = False
+) -> ChunkedInput:
     """`languages` help to choose a table's columns."""
     turned = (languages[1], languages[0]) if languages and files.reverse else languages
     columns = tuple(map(str, files.columns or ()))
-    file = PairFile(Request(files.source, encoding, files.format, columns, turned), files.target)
+    file = PairFile(
+        Request(files.source, encoding, files.format, columns, turned, "validation" if is_validation else "corpus"),
+        files.target,
+    )
     read = in_chunks(file, files, folder)
     named = file.languages[::-1] if files.reverse else file.languages
     return replace(read, odd_rows=file.odd_rows, line_numbers=file.lines, named_languages=named, notes=file.notes)

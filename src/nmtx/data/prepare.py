@@ -20,7 +20,7 @@ from nmtx.system.arrays import Bools, Ints, Ragged
 from nmtx.system.files import write_atomically
 from nmtx.system.folders import check_replaceable, install, locked_folder, scratch_folder
 from nmtx.system.workers import in_order, workers
-from nmtx.text.languages import is_cjk
+from nmtx.text.languages import UNDETERMINED, is_cjk
 from nmtx.text.normalize import Languages
 from nmtx.text.subwords import Subwords, fitting_size
 from nmtx.text.vocabularies import Vocabularies
@@ -66,7 +66,9 @@ def prepare(raw: RawCorpus, folder: Path) -> list[str]:
     sizes = f"{len(vocabularies.source):,} source and {len(vocabularies.target):,} target pieces"
     if vocabularies.shared:
         sizes = f"{len(vocabularies.source):,} shared pieces"
-    return [*summary, f"Languages {languages}; {sizes}; {len(valid):,} validation pairs"]
+    summary += [f"{raw.valid.files}: {note}" for note in raw.valid.notes] if raw.valid else []
+    unknown = " (und is undetermined; `--langs` names it)" * (UNDETERMINED in languages.codes)
+    return [*summary, f"Languages {languages}{unknown}; {sizes}; {len(valid):,} validation pairs"]
 
 
 def validation_pairs(raw: RawCorpus) -> list[Pair]:

@@ -52,7 +52,7 @@ class RawCorpus:
         if pairs is not None:
             raw.inputs.append(in_chunks(pairs, Files(source=Path("pairs")), scratch / "pairs"))
         if settings.valid:
-            raw.valid = read_in_chunks(settings.valid, settings.encoding, scratch / "valid", wanted)
+            raw.valid = read_in_chunks(settings.valid, settings.encoding, scratch / "valid", wanted, is_validation=True)
         return raw
 
     @property

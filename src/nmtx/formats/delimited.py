@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
+from nmtx import limits
 from nmtx.errors import NmtxError
 
 _SAMPLE_LINES = 1_000
@@ -29,6 +30,7 @@ class Delimited:
     """
 
     def __init__(self, lines: Iterable[str], name: str, delimiter: str | None, has_quoting: bool = False) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
         remaining = iter(lines)
         sample = list(islice(remaining, _SAMPLE_LINES))
         named = _DELIMITER_LINE.fullmatch(sample[0]) if sample else None
@@ -39,10 +41,13 @@ class Delimited:
 
     def __iter__(self) -> Iterator[Row]:
         put_back, number = deque[str](), 1
-        lines = iter(lambda: put_back.popleft() if put_back else next(self._lines, None), None)
-        for line in lines:
+
+        def take() -> str | None:
+            return put_back.popleft() if put_back else next(self._lines, None)
+
+        for line in iter(take, None):
             taken = [line]
-            cells = self._unquoted(taken, lines, number) if '"' in line else None
+            cells = self._unquoted(taken, iter(take, None), number) if '"' in line else None
             if cells is None:
                 put_back.extendleft(reversed(taken[1:]))
                 yield Row(number, line.rstrip("\r\n").split(self.delimiter), line, has_quoting=False)
@@ -66,9 +71,12 @@ class Delimited:
             if self._is_tsv:
                 return None
             raise NmtxError(
-                f"{self._name}, line {number}: a cell opens with a quote, and does not end with one.",
+                f"{self._name}, line {number}: a cell opens with a quote, and does not end with one "
+                f"within {limits.LINE_CHARACTERS:,} characters.",
                 'put the whole cell in quotes, and write each quote inside it twice: "a ""b"" c".',
             ) from None
+        if self._is_tsv and len(taken) > 1 and all(line.count("\t") + 1 == self._width > 1 for line in taken):
+            return None  # Each line is a row in itself, as when a speech runs over several.
         if self._has_quoting:
             return cells
         is_whole = len(cells) == self._width and not any("\t" in cell for cell in cells)

@@ -26,7 +26,7 @@ _FILLER = re.compile(
 )
 _CHINESE_ROLE = re.compile("|".join(word for word in sorted(_ROLE_OF, key=len, reverse=True) if not word.isascii()))
 _NAMING_LANGUAGES = ("en", "zh", "zh_Hant", "de", "fr", "es", "ru", "ja")
-_IDENTIFIER = re.compile(r"(?=.*[0-9_/]|.*\w\.\w)[!-~]*[A-Za-z0-9/]")
+_IDENTIFIER = re.compile(r"(?=.*[0-9_#]|.*\w\.\w|/)[\w#./:@?&=%+~-]*[A-Za-z0-9/]", re.ASCII)
 
 
 class Label(NamedTuple):
@@ -39,6 +39,8 @@ def label(name: str) -> Label:
     """`Source (zh-CN)`, `text_en`, `Chinese` and `英文翻译` are labels. A sentence gives an empty one."""
     if len(name) > _LONGEST_LABEL:
         return Label()
+    if (outside := re.sub(r"\s*[(（][^()（）]*[)）]$", "", name)) != name and label(outside).language:
+        return label(outside)  # English (United States)
     name = re.sub(r"\b([a-z]{2,3})(?:[-_](?:[A-Z]{2}|Han[st]))+\b", r"\1", name)
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|[_/]|\.$|[()（）\[\]:：]", " ", name).lower()
     words = _FILLER.sub(" ", _CHINESE_ROLE.sub(r" \g<0> ", name)).split()
@@ -63,9 +65,14 @@ def find(rows: Sequence[Sequence[str]], named: Sequence[str] = ()) -> int | None
     return None
 
 
+def is_identifier(text: str) -> bool:
+    """Such as `in_stock`, `img/a.png` or `#ffaabb`."""
+    return _IDENTIFIER.fullmatch(text) is not None
+
+
 def has_words(cell: str) -> bool:
     """Not a number, an id, a key or an address."""
-    return bool(LETTER.search(cell)) and not _IDENTIFIER.fullmatch(cell.strip())
+    return bool(LETTER.search(cell)) and not is_identifier(cell.strip())
 
 
 def column_named(name: str, header: Sequence[str], width: int, file: str) -> int:
@@ -101,7 +108,7 @@ def _is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
         cell.isascii() and all(re.search(f"[{HAN}]", each) for each in column[:5]) for cell, column in cells
     )
     return (
-        len(labels) > 1
+        len(labels - {Label("other")}) > 1
         or (is_over_numbers and all(has_words(cell) for cell, _ in cells))
         or (bool(labels) and is_over_chinese)
     )

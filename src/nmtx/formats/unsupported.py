@@ -43,19 +43,15 @@ _CODE = re.compile(rb"\A#!|\A<\?xml|(?:[{]|[)\"'];)\s*$", re.MULTILINE)
 AS_LINES = "to take it line by line all the same, add `--format text`."
 
 
-class UnsupportedError(NmtxError):
-    """The file is in a format that nmtx does not read."""
-
-
 def refuse_unsupported(path: Path) -> None:
     suffix = suffix_of(path)
     for (name, fix), suffixes in _BINARY.items():
         if suffix in suffixes.split():
-            raise UnsupportedError(f"{path} is {name} ({suffix[1:].upper()}), which nmtx cannot take here.", fix)
+            raise NmtxError(f"{path} is {name} ({suffix[1:].upper()}), which nmtx cannot take here.", fix)
     for name, suffixes in _TEXT.items():
         if suffix in suffixes.split():
-            raise UnsupportedError(f"{path} is {name}, which nmtx cannot take here.", AS_LINES)
+            raise NmtxError(f"{path} is {name}, which nmtx cannot take here.", AS_LINES)
     if suffix in _ALSO_LANGUAGES and path.is_file():
         with path.open("rb") as file:
             if _CODE.search(file.read(2_000)):
-                raise UnsupportedError(f"{path} is source code, which nmtx cannot take here.", AS_LINES)
+                raise NmtxError(f"{path} is source code, which nmtx cannot take here.", AS_LINES)

@@ -10,7 +10,7 @@ from nmtx.text import words
 from nmtx.text.languages import could_be
 from nmtx.text.normalize import Languages, Normalizer
 
-FIX = "give each term one line: the source term, a tab, and its translation."
+FIX = "give each term one row, with the term and its translation in two cells."
 
 
 class Entry(NamedTuple):

@@ -28,6 +28,7 @@ class Memory:
     def __init__(self, pairs: Iterable[tuple[str, str]], languages: tuple[str, str]) -> None:
         """Of two translations of one segment, the later counts."""
         self._languages = languages
+        self.used = 0  # In this many lines.
         self._targets = {_key(source): target for source, target in pairs if source.strip() and target.strip()}
 
     def translate(self, lines: Sequence[Marked], model: Model) -> list[list[Scored[Marked]]]:
@@ -37,6 +38,7 @@ class Memory:
         translated = []
         for parts in split:
             choices = [[Scored(part.text, 0.0)] if isinstance(part, Approved) else next(found) for part in parts]
+            self.used += len(parts) > 1 or isinstance(parts[0], Approved)
             best = [each[0] for each in choices]
             whole = Scored(flattened(item for each in best for item in each.text), min(each.score for each in best))
             translated.append(choices[0] if len(parts) == 1 else [whole])
@@ -44,7 +46,8 @@ class Memory:
 
     def _split(self, line: Marked) -> list[Approved | Marked]:
         """What is approved, and between that what the model must translate. If nothing is, the line alone."""
-        if approved := self._find(line):
+        written = as_string(line)
+        if written == written.strip() and "\t" not in written and (approved := self._find(line)):
             return [approved]
         parts: list[Approved | Marked] = []
         has_match = False

@@ -76,6 +76,11 @@ class Translator:
         languages = self._pipeline.languages
         return languages.source.language, languages.target.language
 
+    @property
+    def memory_matches(self) -> int:
+        """The lines and texts so far in which the memory gave a translation."""
+        return self._memory.used if self._memory else 0
+
     def translate(self, lines: Iterable[str], beam: int = 4) -> list[str]:
         """One translation for each string. Line breaks inside a string are kept."""
         texts = [_LINE_END.split(text) for text in _strings(lines)]  # Lines, with the breaks between them.
@@ -111,7 +116,7 @@ class Translator:
         with collection_paused():
             document = extract(source)
             translations = self.translate_texts(document.texts(), beam, progress)
-            _log.info(f"{source.name}: {len(translations):,} distinct texts translated.")
+            _log.info(f"{source.name}: translated. Distinct texts: {len(translations):,}.")
             for reason, count in Counter(document.reasons_left()).items():
                 _log.warning(f"{source.name}: left untranslated, {reason}: {count:,}.")
             return document.rebuild(translations)
@@ -152,14 +157,14 @@ def _glossary(terms: Pairs, encoding: str, description: Description) -> Glossary
     if isinstance(terms, Mapping):
         entries = (Entry(term, translation, f"glossary term {term[:40]!r}") for term, translation in terms.items())
     else:
-        from nmtx.formats.glossary import read_glossary
+        from nmtx.formats.approved import read_glossary
 
         entries = read_glossary(Path(terms), encoding, description.languages.codes)
     return Glossary(entries, description.languages, description.family.normalizer(description.languages.source))
 
 
 def _memory(pairs: Pairs, encoding: str, languages: tuple[str, str]) -> "Memory":
-    from nmtx.formats.glossary import read_memory
+    from nmtx.formats.approved import read_memory
     from nmtx.translate.memory import Memory
 
     return Memory(

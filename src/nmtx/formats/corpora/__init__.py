@@ -62,7 +62,7 @@ class PairFile:
             return two_files.read(request.path, self._target, request.encoding)
         check_readable(request.path)
         if not (name := request.format or format_of(request.path)):
-            refuse_all_but_lines(request.path)
+            refuse_all_but_lines(request.path, f"give a table of pairs: {', '.join(FORMATS)}.")
         return self._pairs(request._replace(format=name if name in FORMATS else "tsv"))
 
     def _pairs(self, request: Request) -> Iterator[Pair]:
@@ -76,12 +76,12 @@ class PairFile:
                 if not table.part:
                     raise
                 refusal = refusal or error
-                self.notes.append(f"passed over {table.part}, which has no such pairs")
+                self.notes.append(f"passed over {error.problem.removeprefix(request.name).strip(', .')}")
                 continue
             request, self.languages = request._replace(languages=columns.found), columns.named
             yield from columns.pairs(self.lines, self.odd_rows)
             self.notes += columns.notes()
-        if not self.lines and (refusal or not request.may_be_empty):
+        if not self.lines and (refusal or request.purpose != "glossary"):
             raise refusal or NmtxError(f"{name_of(request.path)} is empty.", "give a file with one pair a row.")
 
 
@@ -97,9 +97,12 @@ def has_columns(lines: Sequence[str]) -> bool:
     return sum("\t" in line.strip() for line in lines) > len(lines) / 2
 
 
-def refuse_all_but_lines(path: Path) -> None:
+def refuse_all_but_lines(path: Path, fix: str | None = None) -> None:
     """Anything else would be learned with its markup."""
-    if (name := format_of(path) or documents.format_of(path)) and name not in ("tsv", "csv"):
-        fix = "give it alone, as it holds both languages; " if format_of(path) else "take its sentences out first; "
-        raise NmtxError(f"{path} is {name.upper()}, and not one sentence a line.", fix + AS_LINES)
-    refuse_unsupported(path)
+    if (name := format_of(path) or documents.format_of(path)) and name not in documents.TABLES:
+        advice = "give it alone, as it holds both languages; " if format_of(path) else "take its sentences out first; "
+        raise NmtxError(f"{path} is {name.upper()}, and not one sentence a line.", fix or advice + AS_LINES)
+    try:
+        refuse_unsupported(path)
+    except NmtxError as error:
+        raise NmtxError(error.problem, fix or error.fix) from None

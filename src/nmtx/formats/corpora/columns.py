@@ -1,5 +1,6 @@
 """Choosing the two columns of a table that are source and target."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, MutableSequence, Sequence
 from itertools import chain, islice, permutations
@@ -66,20 +67,19 @@ class Columns:
         return notes
 
     def _usual_with_empty_cells(self) -> int:
-        if self._request.is_glossary:  # Its first row may show that there are notes.
+        if self._request.purpose == "glossary":  # Its first row may show that there are notes.
             return len(self._header or self._sample[0][1])
         return len(self._header) or Counter(len(cells) for _, cells in self._sample).most_common(1)[0][0]
 
     def _choose(self) -> tuple[int, int]:
-        if named := self._request.columns:
-            header = self._header or self._sample[0][1]
-            chosen = [headers.column_named(each, header, self._width, self._name) for each in named]
-            if len(chosen) != 2 or chosen[0] == chosen[1]:
-                raise UsageError("`--columns` needs two columns here.", "name the source and the target, as in 2,3.")
-            return chosen[0], chosen[1]
-        worded = [column for column in range(self._width) if self._has_words(column)]
-        if self._request.is_glossary and len(worded) < 2 <= self._width:
-            worded = [0, 1]
+        if named := self._named():
+            return named
+        is_bare_glossary = self._request.purpose == "glossary" and not self._header
+        if is_bare_glossary:  # A term may look like an id, as B2B does, and any further column is a note.
+            first = int(self._width > 2 and _are_ids(self._cells[0]))
+            worded = [first, first + 1][: self._width]
+        else:
+            worded = [column for column in range(self._width) if self._has_words(column)]
         if len(worded) < 2:
             raise NmtxError(
                 f"{self._name}, line {self._sample[0][0]}: found no {self._second_cell()} with a translation after it.",
@@ -91,13 +91,30 @@ class Columns:
             pairs = [(s, t) for s, t in pairs if s in fitting[0] and t in fitting[1]] or pairs
         best = max(map(self._evidence, pairs))
         pairs = [pair for pair in pairs if self._evidence(pair) == best]
-        if self._header and len(set(map(frozenset, pairs))) > 1:
+        # A memory has no `--columns` to choose between en-US and en-GB, so there the first counts.
+        kinds = {
+            frozenset(n if self._request.is_for_training else self._language(n) or n for n in pair) for pair in pairs
+        }
+        if self._header and len(kinds) > 1:
             raise self._doubt("has several columns that could be source and target")
         if wanted and not all(
             may_be_same(self._language(n) or UNDETERMINED, code) for n, code in zip(pairs[0], wanted, strict=True)
         ):
             raise self._doubt(f"has no columns for {'-'.join(wanted)}")
         return pairs[0]
+
+    def _named(self) -> tuple[int, int] | None:
+        """Validation pairs are given the corpus's `--columns`, and may be laid out otherwise."""
+        header = self._header or self._sample[0][1]
+        try:
+            chosen = [headers.column_named(each, header, self._width, self._name) for each in self._request.columns]
+        except NmtxError:
+            if self._request.purpose == "validation":
+                return None
+            raise
+        if chosen and (len(chosen) != 2 or chosen[0] == chosen[1]):
+            raise UsageError("`--columns` needs two columns here.", "name the source and the target, as in 2,3.")
+        return (chosen[0], chosen[1]) if chosen else None
 
     def _evidence(self, pair: tuple[int, int]) -> tuple[int, bool]:
         """What the header says for it, and then whether the scripts show two languages."""
@@ -130,6 +147,15 @@ class Columns:
 
     def _doubt(self, problem: str) -> NmtxError:
         names: Sequence[str] = self._header or self._sample[0][1]
-        if self._request.is_glossary or self._request.keeps_markup:
-            return NmtxError(f"{self._name} {problem}: {', '.join(names)[:200]}.", "name the two by their languages.")
+        if not self._request.is_for_training:
+            return NmtxError(
+                f"{self._name} {problem}: {', '.join(names)[:200]}.",
+                "head the two that you want with the model's languages.",
+            )
         return NmtxError(f"{self._name} {problem}.", headers.choose_from(names))
+
+
+def _are_ids(cells: Sequence[str]) -> bool:
+    """Numbers, perhaps all after the same letters."""
+    shapes = {re.sub("[0-9]+", "0", cell) for cell in cells}
+    return len(shapes) == 1 and "0" in min(shapes) and (len(cells) > 1 or not LETTER.search(cells[0]))

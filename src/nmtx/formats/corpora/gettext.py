@@ -26,7 +26,7 @@ def _records(request: Request, unfinished: list[int]) -> Iterator[tuple[int, dic
             name = f"msgstr {canonical(declared_language(targets[0]))}".strip()
         elif "fuzzy" in entry.flags or not any(targets):
             unfinished.append(line)
-        else:
+        elif len(targets) <= 3:  # With more forms, as in Arabic, the first two need not be one and many.
             # Where a language has one form, that translates the plural, which has the directives.
             for source, target in zip(sources[-len(targets) :], targets, strict=False):
                 yield line, {"msgid": _unescaped(source), name: _unescaped(target)}

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from nmtx.formats.text_files import name_of
+from nmtx.formats.xliff_units import NATIVE_CODE
 
 Pair = tuple[str, str]
 Row = tuple[int, Sequence[str]]  # Its line, and its cells.
@@ -19,9 +20,16 @@ class Request(NamedTuple):
     format: str | None = None
     columns: Sequence[str] = ()
     languages: tuple[str, str] | None = None  # Those that are wanted, if that is known.
-    keeps_markup: bool = False  # The original format's, which TMX and XLIFF carry along. Training is better without.
-    is_glossary: bool = False  # Then a cell may be a number or an id, and further columns are notes.
-    may_be_empty: bool = False
+    purpose: Literal["corpus", "validation", "memory", "glossary"] = "corpus"
+
+    @property
+    def left_out(self) -> frozenset[str]:
+        """The original format's markup, which TMX and XLIFF carry along, helps a memory to match and harms training."""
+        return frozenset() if self.purpose == "memory" else NATIVE_CODE
+
+    @property
+    def is_for_training(self) -> bool:
+        return self.purpose in ("corpus", "validation")
 
     @property
     def name(self) -> str:

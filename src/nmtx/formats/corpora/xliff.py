@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nmtx.formats import xml_elements
 from nmtx.formats.corpora.request import Request, Table
-from nmtx.formats.xliff_units import NATIVE_CODE, UNITS, checked_target, languages_of
+from nmtx.formats.xliff_units import UNITS, checked_target, languages_of
 from nmtx.formats.xml_elements import Element
 from nmtx.text.language_codes import canonical
 
@@ -15,7 +15,6 @@ def tables(request: Request) -> Iterator[Table]:
 
 
 def _records(request: Request, unfinished: list[int]) -> Iterator[tuple[int, dict[str, str]]]:
-    without = frozenset() if request.keeps_markup else NATIVE_CODE
     for unit, around in xml_elements.stream(request.path, request.encoding, UNITS):
         source, target = unit.child("seg-source") or unit.child("source"), checked_target(unit)
         if not source or not target:
@@ -28,7 +27,7 @@ def _records(request: Request, unfinished: list[int]) -> Iterator[tuple[int, dic
         sources, targets = _segments(source), _segments(target)
         pairs = [(sources[key], targets[key]) for key in sources if key in targets] or [(source, target)]
         for pair in pairs:
-            yield unit.line, {name: side.text(without) for name, side in zip(names, pair, strict=True)}
+            yield unit.line, {name: side.text(request.left_out) for name, side in zip(names, pair, strict=True)}
 
 
 def _segments(side: Element) -> dict[str | None, Element]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
+from nmtx.errors import NmtxError
 from nmtx.formats import xml_elements
 from nmtx.formats.documents import xml_text
 from nmtx.formats.documents.escaping import Escaping, kept
@@ -12,7 +13,7 @@ from nmtx.formats.documents.messages import Container, UnreadableError, message,
 from nmtx.formats.documents.messages.directives import BY_FLAG
 from nmtx.formats.documents.source import Source
 from nmtx.formats.documents.template import Template, edited
-from nmtx.formats.unsupported import AS_LINES, UnsupportedError
+from nmtx.formats.unsupported import AS_LINES
 from nmtx.formats.xml_elements import Element
 
 _BACKSLASH = r"\\u[0-9A-Fa-f]{4}|\\."
@@ -26,7 +27,7 @@ def extract(source: Source) -> Template:
     root = xml_elements.parse(text, source.name)
     if root.name != "resources":
         fix = "add `--format xliff`." if root.name == "xliff" else AS_LINES
-        raise UnsupportedError(f"{source.name} is XML, but not Android's: it opens with <{root.name}>.", fix)
+        raise NmtxError(f"{source.name} is XML, but not Android's: it opens with <{root.name}>.", fix)
     edits = [(each.inner_start, each.inner_end, _value(each, text)) for each in _strings(root)]
     return edited(text, [*xml_text.declared_as_utf8(text), *edits])
 

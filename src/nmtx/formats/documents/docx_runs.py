@@ -18,6 +18,7 @@ _BETWEEN: dict[str, Between] = {
 }
 _WRAPPERS = {"hyperlink", "ins", "moveTo", "sdtContent", "fldSimple"}
 _PASSED_OVER = {"pPr", "rPr", "del", "moveFrom", "rt", "sdtPr"}
+_CODE_STYLES = {"SourceCode", "VerbatimChar", "HTMLCode", "HTMLPreformatted", "SourceText", "Code"}
 _FIELDS_WITH_TEXT = ("HYPERLINK", "TOC")  # What any other field shows is computed.
 
 
@@ -44,7 +45,9 @@ class _Walk:
     def inside(self, parent: Element, look: Look) -> None:
         for element in parent.children:
             name = element.name if element.prefix == self._prefix or element.name in _BETWEEN else ""
-            if name == "p":
+            if name in ("p", "r") and _is_code(element):
+                self._after = "word" if name == "r" else self._after
+            elif name == "p":
                 outer = self._runs, self._after  # A text box stands inside another paragraph.
                 self._begin()
                 self.inside(element, frozenset())
@@ -75,6 +78,12 @@ class _Walk:
         elif element.content:
             self._runs.append(Run(element, look.union((each,) for each in self._fields), self._after))
             self._after = ""
+
+
+def _is_code(element: Element) -> bool:
+    properties = element.child(f"{element.name}Pr")
+    style = properties and properties.child(f"{element.name}Style")
+    return bool(style and _CODE_STYLES.intersection(style.attributes.values()))
 
 
 def _shows_text(instruction: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from nmtx.errors import NmtxError
 from nmtx.formats.documents.escaping import Escaping
 from nmtx.formats.documents.messages import UNREADABLE, Container, UnreadableError, message
 from nmtx.formats.documents.messages.directives import BY_FLAG, UNFLAGGED
@@ -10,6 +11,7 @@ from nmtx.formats.documents.template import Escape, Template
 from nmtx.formats.gettext_entries import Entry, declared_language, read_entries
 from nmtx.protect.spans import Span
 from nmtx.text import chinese
+from nmtx.text.language_codes import canonical, is_known
 
 # A line break, a tab, a terminal's colour code or a gap between columns; but not an escaped quote or backslash.
 _LAYOUT = re.compile(
@@ -27,7 +29,7 @@ def extract(source: Source) -> Template:
     for entry in read_entries(rows, source.name):
         if not entry.fields["msgid"].text:
             header = "".join(slot.text for slot in entry.translations.values())
-            source.check_target(declared := declared_language(header), "a catalogue")
+            _check_language(declared := declared_language(header), source)
             container = container._replace(respell=_script_for(declared, source.languages[1]))
             forms = int(match[1]) if (match := re.search(r"nplurals *= *([0-9]{1,2})", header)) else forms
             for row in (row for slot in entry.translations.values() for row in slot.rows):
@@ -79,6 +81,14 @@ def _script_for(declared: str, target: str) -> Escape:
     if target != "zh" or not region:
         return str
     return chinese.converter("s2hk" if region[1].upper() in ("HK", "MO") else "s2tw")
+
+
+def _check_language(declared: str, source: Source) -> None:
+    if is_known(code := canonical(declared)) and is_known(source.languages[1]) and code not in source.languages:
+        raise NmtxError(
+            f"{source.name} is a catalogue for {code}, but the model translates {' to '.join(source.languages)}.",
+            f"name a model that translates into {code}, or correct the header's Language.",
+        )
 
 
 def checked_work(source: Source) -> set[tuple[str, ...]]:

@@ -102,6 +102,6 @@ def _apart_between_links(tokens: list[Token]) -> Iterator[list[Token]]:
         elif token.name == "a" and after_link is not None:
             yield from (tokens[start:after_link], tokens[after_link:place])
             start, after_link = place, None
-        elif token.kind == "text" and re.search(r"\w|[,，、]", html.unescape(token.written)):
+        elif token.kind == "text" and re.search(r"\w|[,.，、。：；！？]", html.unescape(token.written)):
             after_link = None
     yield tokens[start:]

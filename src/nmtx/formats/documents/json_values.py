@@ -9,6 +9,7 @@ from nmtx.formats.documents.escaping import Escaping
 from nmtx.formats.documents.messages import Container, message_or_source
 from nmtx.formats.documents.source import Source
 from nmtx.formats.documents.template import Edit, Template, edited
+from nmtx.formats.headers import is_identifier
 from nmtx.formats.lines import too_deep
 
 _TOKEN = re.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)(?:"(?P<colon>\s*+:)?)?|(?P<open>[\[{])|(?P<close>[\]}])')
@@ -33,7 +34,9 @@ def extract(source: Source) -> Template:
     for key, string in strings:
         if key == "@@locale":
             edits.append((*string.span("string"), source.languages[1]))
-        elif not key.startswith("@"):  # ARB's notes for translators, and JSON-LD's keywords.
+        elif not key.startswith("@") and not is_identifier(
+            string["string"]
+        ):  # ARB's notes for translators, and JSON-LD's keywords.
             edits.append((*string.span("string"), message_or_source(string["string"], container)))
     return edited(text, edits)
 

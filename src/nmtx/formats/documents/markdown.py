@@ -20,7 +20,7 @@ from nmtx.formats.lines import too_deep
 
 _FRONT_MATTER = re.compile(r"\ufeff?(?:(---|\+\+\+)[ \t]*\r?\n(?!\s*\n)(?:.*\n)*?(?:\1|\.\.\.)[ \t]*(?:\r?\n|\Z))?")
 _FRAGMENT = re.compile(r"""(?:\]\(|\]: *|href=["'])<?[^\s#()<>"']{0,500}+#([^\s()<>"']{1,500})""")
-_OWN_ID = re.compile(r"\s*\{:? *#[^{}]+\}$")
+_OWN_ID = re.compile(r"(?<!\s)\s*+\{:? *#[^{}]{1,200}\}$")
 _NOT_SHOWN = re.compile(r"<[^<>]*>|\]\([^()]*\)|&#?\w+;|[\W_]")
 
 

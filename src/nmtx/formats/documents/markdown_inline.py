@@ -20,12 +20,11 @@ from nmtx.protect.spans import Marked, Masked, Span
 
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
 _MAY_BE_MARKUP = re.compile(r"[*_`\[<$~]")
-_MAY_OPEN_A_BLOCK = re.compile(r"^\s*(?:[-+=>#:|<]|[*_]++(?:\s|$)|[0-9]+[.)]|```|~~~|\$\$|\[.*\]:)", re.MULTILINE)
-# A hard line break, a task's box, and the lines that open and close an alert or a container.
-_LAYOUT = re.compile(
-    r"\\.|((?<! ) {2,}+\n[ \t]*|\\\n[ \t]*|\A\[[ xX]\] |\A\[!\w+\][-+]?\s*|\n?^[ \t]*(?::::+|!!!) *\w*[ \t]*\n?)",
-    re.MULTILINE,
+_MAY_OPEN_A_BLOCK = re.compile(
+    r"^\s*(?:[-+=>#:|<]|[!?]{3}|[*_]++(?:\s|$)|[0-9]+[.)]|```|~~~|\$\$|\[.*\]:)", re.MULTILINE
 )
+# A hard line break, a task's box, and the line that opens an alert.
+_LAYOUT = re.compile(r"\\.|((?<! ) {2,}+\n[ \t]*|\\\n[ \t]*|\A\[[ xX]\] |\A\[!\w+\][-+]?\s*)")
 # Other dialects' markup: notes, wiki links, templates and TeX.
 _KEPT = re.compile(
     r"(?P<note>\[\^[^\s\[\]]{1,100}\])|\[\[[^\[\]]{1,200}\]\]|\[TOC\]|\{%.{1,500}?%\}|\{\{.{1,500}?\}\}"
@@ -53,7 +52,7 @@ _AS_THE_SOURCE = Escaping(
     re.compile(r"[\\`*_\[\]<|~]"),
     re.compile(rf"\\(?={_PUNCTUATION})|&(?=#?\w+;)"),
 )
-_ESCAPED = re.compile(r"[\\`*_\[\]<|~$&]|!$|^[-+=>#:]|(?<=[0-9])[.)](?= |$)")
+_ESCAPED = re.compile(r"[\\`*_\[\]<|~$&]|!$|^[-+=>#:!?]|(?<=[0-9])[.)](?= |$)")
 
 
 class Inline:

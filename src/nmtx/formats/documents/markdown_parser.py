@@ -1,10 +1,12 @@
 """markdown-it, set up to say where each piece of inline markup stands, which it does not by itself."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.parser_inline import RuleFuncInlineType
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
@@ -13,6 +15,10 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 from nmtx import limits
 
+_BOX = re.compile(
+    r'(?:(?:!!!|\?\?\?\+?) ?[a-z][a-z -]*+|===[!+]? (?="))(?:"(?P<quoted>.*)")? *'
+    r"|:::++ *+[a-z-]*+ *+(?:\{.*\}|\[?(?P<bare>.*?)\]?)"
+)
 _PAIRED = ("em", "strong", "s")
 
 
@@ -74,9 +80,26 @@ def _placing(name: str, rule: RuleFuncInlineType) -> RuleFuncInlineType:
     return placed
 
 
+def _box(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """The marker line of an admonition, a tab or a container. MkDocs indents what belongs to it."""
+    marker = _BOX.fullmatch(state.src, state.bMarks[line] + state.tShift[line], state.eMarks[line])
+    if not marker or state.is_code_block(line) or silent:
+        return bool(marker) and not state.is_code_block(line)
+    state.push("box_open", "", 1)
+    title = state.push("inline", "", 0)
+    title.content, title.map, state.line = marker["quoted"] or marker["bare"] or "", [line, line + 1], line + 1
+    if not marker[0].startswith(":"):
+        state.blkIndent += 4
+        state.md.block.tokenize(state, line + 1, end)
+        state.blkIndent -= 4
+    state.push("box_close", "", -1)
+    return True
+
+
 def _new_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": limits.MARKDOWN_NESTING + 2}).enable(["table", "strikethrough"])
     parser.use(dollarmath_plugin).use(footnote_plugin, inline=False, move_to_end=False).disable("footnote_ref")
+    parser.block.ruler.before("table", "box", _box, {"alt": ["paragraph"]})
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # Nothing is rendered.
     parser.normalizeLink = lambda url: url  # type: ignore[method-assign]
     for name, rule in {

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from nmtx.errors import NmtxError
 from nmtx.formats.lines import check_lines, read_whole
 from nmtx.formats.text_files import NotDecodableError, declared_encoding, name_of
 
@@ -45,13 +44,3 @@ class Source(NamedTuple):
     def lines(self, declares_encoding: bool = False) -> Lines:
         check_lines(text := self.read(declares_encoding), self.name)
         return Lines.of(text)
-
-    def check_target(self, declared: str, what: str) -> None:
-        """Refuses a file that is to be filled in with a language that the model does not have."""
-        from nmtx.text.language_codes import canonical, is_known
-
-        if is_known(code := canonical(declared)) and is_known(self.languages[1]) and code not in self.languages:
-            raise NmtxError(
-                f"{self.name} is {what} for {code}, but the model translates {' to '.join(self.languages)}.",
-                f"name a model that translates into {code}, or correct the language that the file names.",
-            )

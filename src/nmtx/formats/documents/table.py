@@ -10,10 +10,12 @@ from nmtx.formats import headers
 from nmtx.formats.delimited import Delimited, Row
 from nmtx.formats.documents.source import Source
 from nmtx.formats.documents.template import Edit, Slot, Template, edited, split_at
-from nmtx.text.language_codes import has_script_of, may_be_same
+from nmtx.text.language_codes import has_script_of
+from nmtx.text.languages import UNDETERMINED
 
 _LINE_BREAK = re.compile(r"([\r\n]+)")
 _OPENS_A_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
+_SIDES: tuple[headers.Role, ...] = ("source", "target")
 _KEY = re.compile(r"[a-z][a-zA-Z0-9_.]*")
 
 
@@ -25,30 +27,43 @@ def extract(source: Source) -> Template:
     first, columns = _chosen([row.cells for row in rows], source)
     edits, place = list[Edit](), int(text.startswith("\ufeff"))
     for number, row in enumerate(rows):
-        for column, (start, end) in enumerate(_places(row, file.delimiter) if number >= first else ()):
-            cell = row.cells[column]
-            if (columns is None or column in columns) and _is_text(cell, source.languages[0]):
+        places = list(_places(row, file.delimiter)) if number >= first else []
+        for column, cell in enumerate(row.cells if places else ()):
+            into = column if columns is None else columns.get(column)
+            if into is None or not _is_text(cell, source.languages[0]):
+                continue
+            missing = max(0, into + 1 - len(places))  # A row may leave out its last empty cells.
+            was, (start, end) = ("", (places[-1][1],) * 2) if missing else (row.cells[into], places[into])
+            if into == column or not was.strip():
                 parts = [each if isinstance(each, str) else Slot(each) for each in split_at(_LINE_BREAK, [cell])]
-                write = partial(_written, was=cell, is_quoted=end - start > len(cell), delimiter=file.delimiter)
-                edits.append((place + start, place + end, Template(parts, write)))
+                write = partial(_written, was=was, is_quoted=end - start > len(was), delimiter=file.delimiter)
+                edits.append((place + start, place + end, Template([file.delimiter * missing, Template(parts, write)])))
         place += len(row.written)
     return edited(text, edits)
 
 
-def _chosen(rows: Sequence[list[str]], source: Source) -> tuple[int, set[int] | None]:
-    """The first row to translate, and the columns, if not all. A header stays if a program may look for its names."""
+def _chosen(rows: Sequence[list[str]], source: Source) -> tuple[int, dict[int, int] | None]:
+    """The first row to translate, and unless all are, the columns, each with the one that gets its translation.
+
+    A header stays if a program may look for its names.
+    """
     number = headers.find(rows[: headers.SAMPLE_ROWS], source.columns)
-    header = [] if number is None else rows[number]
+    header, first = ([], 0) if number is None else (rows[number], number + 1)
     if source.columns:
         width = max(map(len, rows), default=0)
-        columns = {headers.column_named(each, header or rows[0], width, source.name) for each in source.columns if rows}
-        return 0 if number is None else number + 1, columns
-    languages = {column: language for column, name in enumerate(header) if (language := headers.label(name).language)}
-    if number is not None and len(set(languages.values())) > 1:
-        columns = {column for column, language in languages.items() if may_be_same(language, source.languages[0])}
-        if not columns:
+        named = [headers.column_named(each, header or rows[0], width, source.name) for each in source.columns if rows]
+        return first, {column: column for column in named}
+    labels = list(map(headers.label, header))
+    sources, targets = (
+        [n for n, each in enumerate(labels) if each.language == code or each == headers.Label(role)]
+        for code, role in zip(source.languages, _SIDES, strict=True)
+    )
+    if sources and targets:
+        return first, {sources[0]: targets[0]}
+    if len({each.language for each in labels} - {""}) > 1 and source.languages[0] != UNDETERMINED:
+        if not sources:
             raise NmtxError(f"{source.name} has no column in {source.languages[0]}.", headers.choose_from(header))
-        return number + 1, columns
+        return first, {sources[0]: sources[0]}
     return int(len(rows) > 1 and len(rows[0]) > 1 and all(map(_KEY.fullmatch, rows[0]))), None
 
 
@@ -65,11 +80,13 @@ def _places(row: Row, delimiter: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_text(cell: str, language: str) -> bool:
-    return has_script_of(language, cell) and not cell.startswith(("=", "sep="))
+    return has_script_of(language, cell) and headers.has_words(cell) and not cell.startswith(("=", "sep="))
 
 
 def _written(text: str, was: str, is_quoted: bool, delimiter: str) -> str:
     if (sign := _OPENS_A_FORMULA.match(text)) and not was.startswith(sign[0]):
         text = "'" + text  # A spreadsheet then shows it as text.
     gains_a_quote = text.startswith('"') > was.startswith('"') or (delimiter != "\t" and ('"' in text) > ('"' in was))
-    return '"' + text.replace('"', '""') + '"' if is_quoted or gains_a_quote or delimiter in text else text
+    return (
+        '"' + text.replace('"', '""') + '"' if is_quoted or gains_a_quote or delimiter in text or "\n" in text else text
+    )

@@ -13,6 +13,8 @@ from nmtx.formats.documents.xml_text import DATA, TEXT, Content, declared_as_utf
 from nmtx.formats.xliff_units import FOR_REVIEW, NATIVE_CODE, UNITS, checked_target, languages_of
 from nmtx.formats.xml_elements import Element
 from nmtx.protect.spans import Span
+from nmtx.text.language_codes import canonical, is_known
+from nmtx.text.languages import is_cjk
 
 _LAYOUT = re.compile(r"((?<![ \t])[ \t]*+(?:\r?\n|&#1[03];|&#x[AaDd];)\s*+)")
 _OPENS, _CLOSES = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
@@ -25,17 +27,35 @@ def extract(source: Source) -> Template:
     if root.name != "xliff":
         raise NmtxError(f"{source.name} is not XLIFF: it opens with <{root.name}>.", "give it its real suffix.")
     for element in (root, *root.find("file")):
-        source.check_target(languages_of(element)[1], "an XLIFF file")
+        _check_languages(*languages_of(element), source)
     edits = [edit for unit in _translatable(root) for edit in _filled(unit, text)]
-    if edits and "srcLang" in root.attributes and "trgLang" not in root.attributes:  # Version 2 needs it for a target.
-        tag = with_attributes(text[root.start : root.inner_start], {"trgLang": source.languages[1]})
-        edits.append((root.start, root.inner_start, tag))
+    for element in (root, *root.find("file")) if edits and is_known(source.languages[1]) else ():
+        named_source, named_target = languages_of(element)
+        name = "trgLang" if element is root else "target-language"
+        # Version 2 needs it once there is a target. A template may name its source language twice.
+        if named_source and (
+            canonical(named_target) == canonical(named_source) or (element is root and not named_target)
+        ):
+            tag = with_attributes(text[element.start : element.inner_start], {name: source.languages[1]})
+            edits.append((element.start, element.inner_start, tag))
     return edited(text, [*declared_as_utf8(text), *edits])
 
 
 def checked_work(source: Source) -> set[tuple[str, ...]]:
     units = xml_elements.parse(source.read(declares_encoding=True), source.name).find(*UNITS)
     return {(unit.attributes.get("id", ""), target.text()) for unit in units if (target := checked_target(unit))}
+
+
+def _check_languages(named_source: str, named_target: str, source: Source) -> None:
+    """Tools write `en` by default, so a source's name is believed only where its script cannot tell."""
+    named, model = (canonical(named_source), canonical(named_target)), source.languages
+    differs = [is_known(one) and is_known(other) and one != other for one, other in zip(named, model, strict=True)]
+    if (differs[0] and not is_cjk(model[0])) or (differs[1] and named[0] != named[1]):
+        raise NmtxError(
+            f"{source.name} is an XLIFF file for {' to '.join(filter(None, named))}, "
+            f"but the model translates {' to '.join(model)}.",
+            "name a model for those languages, or correct the languages that the file names.",
+        )
 
 
 def _translatable(element: Element, inherited: str = "yes") -> Iterator[Element]:
@@ -52,13 +72,9 @@ def _filled(unit: Element, text: str) -> Iterator[Edit]:
     if not source or not source.text(without=NATIVE_CODE).strip():
         return
     if target and target.text(without=NATIVE_CODE).strip():
-        if not checked_target(unit) and target.text() == source.text():
-            yield (
-                target.end,
-                target.end,
-                Template([], left="targets that hold a copy of their source, and are not empty"),
-            )
-        return
+        state = (target.attributes | unit.attributes).get("state")
+        if target.text() != source.text() or state not in ("new", "initial", "needs-translation"):
+            return
     translation, name = _translation(source, text), f"{source.prefix}:target".lstrip(":")
     if translation.left:
         yield source.end, source.end, Template([], left=translation.left)

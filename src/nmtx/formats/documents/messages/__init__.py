@@ -43,7 +43,7 @@ def message(
         return Template([part if isinstance(part, str) else _slot(part, inside, syntax, container) for part in parts])
 
     if syntax.may_hold_icu and icu.has_choices(text):
-        return icu.template(text, markup, partial(build, syntax=icu.SYNTAX))
+        return icu.template(text, markup, partial(build, syntax=icu.syntax_of(text)))
     items, place = list[str | Span](), 0
     for start, end, span in markup:
         items += [*syntax.parse(text[place:start]), span]

@@ -24,10 +24,12 @@ _TEXT = re.compile(r"(?:[^{}#']|'(?![{}#'])|'')++|'(?P<quoted>[{}#](?:[^']|'')*+
 
 class _Icu(Syntax):
     def quote(self, text: Marked) -> Marked:
-        return escaped(text, _quoted)
+        return escaped(super().quote(text), quote_braces) if self.doubled else escaped(text, _quoted)
 
 
-SYNTAX = _Icu()
+def syntax_of(text: str) -> Syntax:
+    """A message that doubles its apostrophes may be for a program that needs them all so."""
+    return _Icu(doubled="'" * bool(re.search(r"\w''\w", text)))
 
 
 def has_choices(text: str) -> bool:

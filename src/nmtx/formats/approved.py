@@ -1,5 +1,6 @@
 """A glossary or a translation memory, in any format of pairs."""
 
+import logging
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,9 +12,11 @@ from nmtx.formats.lines import too_large
 from nmtx.formats.text_files import NotDecodableError
 from nmtx.protect.glossary import FIX, Entry
 
+_log = logging.getLogger("nmtx")
+
 
 def read_glossary(path: Path, encoding: str, languages: tuple[str, str]) -> Iterator[Entry]:
-    file, pairs = _read(Request(path, encoding, languages=languages, is_glossary=True, may_be_empty=True))
+    file, pairs = _read(Request(path, encoding, languages=languages, purpose="glossary"))
     if file.odd_rows:  # A tab inside a term would otherwise cut its translation short.
         raise NmtxError(f"{path}, line {file.lines[file.odd_rows[0]]}: found more cells than in the first row.", FIX)
     for line, (term, translation) in zip(file.lines, pairs, strict=True):
@@ -22,7 +25,7 @@ def read_glossary(path: Path, encoding: str, languages: tuple[str, str]) -> Iter
 
 
 def read_memory(path: Path, encoding: str, languages: tuple[str, str]) -> Iterator[Pair]:
-    file, pairs = _read(Request(path, encoding, languages=languages, keeps_markup=True))
+    file, pairs = _read(Request(path, encoding, languages=languages, purpose="memory"))
     odd = set(file.odd_rows)
     return (pair for row, pair in enumerate(pairs) if row not in odd)
 
@@ -38,5 +41,7 @@ def _read(request: Request) -> tuple[PairFile, list[Pair]]:
             continue
         if len(pairs) > limits.MEMORY_SEGMENTS:
             raise too_large(request.name, limits.MEMORY_SEGMENTS, "pairs")
+        for note in file.notes:
+            _log.info(f"{request.name}: {note}")
         return file, pairs
     raise NmtxError(problem, "name its encoding, as in `--glossary-encoding gb18030`, or save it as UTF-8.")
