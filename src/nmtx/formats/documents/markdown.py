@@ -18,7 +18,10 @@ from nmtx.formats.documents.source import Source
 from nmtx.formats.documents.template import Edit, Part, Template, edited
 from nmtx.formats.lines import too_deep
 
-_FRONT_MATTER = re.compile(r"\ufeff?(?:(---|\+\+\+)[ \t]*\r?\n(?!\s*\n)(?:.*\n)*?(?:\1|\.\.\.)[ \t]*(?:\r?\n|\Z))?")
+_END = r"(?:\r\n?+|\n)"
+_FRONT_MATTER = re.compile(
+    rf"\ufeff?(?:(---|\+\+\+)[ \t]*{_END}(?![ \t]*{_END})(?:[^\r\n]*+{_END})*?(?:\1|\.\.\.)[ \t]*(?:{_END}|\Z))?"
+)
 _FRAGMENT = re.compile(r"""(?:\]\(|\]: *|href=["'])<?[^\s#()<>"']{0,500}+#([^\s()<>"']{1,500})""")
 _OWN_ID = re.compile(r"(?<!\s)\s*+\{:? *#[^{}]{1,200}\}$")
 _NOT_SHOWN = re.compile(r"<[^<>]*>|\]\([^()]*\)|&#?\w+;|[\W_]")
@@ -29,7 +32,7 @@ def extract(source: Source) -> Template:
     opening = _FRONT_MATTER.match(whole)
     assert opening
     text = whole[opening.end() :]
-    parts = re.split(r"(\r\n?|\n)", text.replace("\0", "\ufffd"))  # As the parser does.
+    parts = re.split(f"({_END})", text.replace("\0", "\ufffd"))  # As the parser does.
     rows, starts = parts[::2], list(accumulate(map(len, parts), initial=0))[::2]
     context = Context(source.name, source.languages, {})
     tokens, anchors = blocks_of("\n".join(rows), context), _Anchors([*source.linked, *fragments(text)])
