@@ -1,10 +1,9 @@
 import math
 import re
-import shutil
 
 import pytest
 import torch
-from conftest import nmtx, random_network
+from conftest import CHROMIUM, nmtx, random_network
 from playwright.sync_api import sync_playwright
 from rich.cells import cell_len
 
@@ -18,7 +17,6 @@ from nmtx.text.tokens import START
 
 SOURCE, TARGET = [30, 31, 32, 33, 34], [START, 25, 26, 27]
 HOSTILE = '她喜欢</script><script>window.ran=1</script><img src=x onerror="window.ran=1">猫。\x1b[2J'
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 
 
 @pytest.mark.parametrize(("norm", "rotary"), [("pre", False), ("post", False), ("pre", True)])

@@ -17,6 +17,18 @@ GLOSSARY_TERMS = 1_000_000
 TERM_CHARACTERS = 200
 MEMORY_SEGMENTS = 2_000_000
 
+# Of `nmtx serve`; docs/serving.md lists them.
+REQUEST_CHARACTERS = 100_000
+REQUEST_TEXTS = 5_000
+REQUEST_BYTES = 1_500_000  # A character may take twelve, as two escapes in JSON.
+ALTERNATIVES = 10
+UPLOAD_BYTES = 20_000_000
+OPEN_REQUESTS = 256
+OPEN_UPLOADS = 4
+SENDING_SECONDS = 60
+STORED_BYTES = 200_000_000
+STORED_SECONDS = 600
+
 # A training pair with a longer side is dropped; a longer sentence is translated in parts.
 SENTENCE_CHARACTERS = 2_000
 SENTENCE_PIECES = 250

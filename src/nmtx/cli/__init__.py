@@ -14,7 +14,7 @@ from typing import Annotated
 
 import typer
 
-from nmtx.cli import explain, export, prep, score, train, translate
+from nmtx.cli import explain, export, prep, score, serve, train, translate
 from nmtx.cli.common import CorpusCommand, as_error
 from nmtx.errors import NmtxError, UsageError
 from nmtx.system.terminal import say
@@ -27,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (train.train, translate.translate, score.score, explain.explain, prep.prep, export.export):
+for command in (train.train, translate.translate, serve.serve, score.score, explain.explain, prep.prep, export.export):
     app.command(cls=CorpusCommand if command in (train.train, prep.prep) else None)(command)
 
 

@@ -61,6 +61,13 @@ Model = Annotated[
 To = Annotated[
     str | None, typer.Option(metavar="CODE", help="The target language, for a published model that has several.")
 ]
+Glossary = Annotated[Path | None, typer.Option(metavar="FILE", help="Terms and their fixed translations, as a table.")]
+Memory = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Approved translations to use, as TMX or another table.")
+]
+GlossaryEncoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="That of the glossary and the memory, if they are not UTF-8.")
+]
 DeviceOption = Annotated[Device, typer.Option(help="Where to run.")]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from nmtx.cli.common import as_error
-from nmtx.cli.output import as_bytes, check_output, open_output
+from nmtx.cli.output import check_output, open_output
 from nmtx.errors import NmtxError
 from nmtx.formats import documents
 from nmtx.formats.documents.source import Source
@@ -155,7 +155,7 @@ class FolderJob:
             with self._reporting(file):
                 rebuilt = template.rebuild(translations or self.translator.translate_texts(texts, self.beam))
                 with self._writing(file) as output:
-                    output.write(as_bytes(rebuilt))
+                    output.write(documents.as_bytes(rebuilt))
                 for reason, count in Counter(template.reasons_left()).items():
                     self.display.note(f"{file.path}: left untranslated, {reason}: {count:,}.")
 

@@ -59,10 +59,6 @@ def check_output(
         raise NmtxError(f"{output} is part of {owner}.", _ANOTHER)
 
 
-def as_bytes(document: str | bytes) -> bytes:
-    return document.encode() if isinstance(document, str) else document
-
-
 def is_standard_output(output: Path | None) -> bool:
     return output is None or _is_open_as(output, 1)
 

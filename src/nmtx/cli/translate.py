@@ -10,8 +10,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from nmtx import limits
-from nmtx.cli.common import DeviceOption, Encoding, Model, To, split_argument, split_columns
-from nmtx.cli.output import as_bytes, check_output, names_a_folder, open_output, output_path
+from nmtx.cli.common import (
+    DeviceOption,
+    Encoding,
+    Glossary,
+    GlossaryEncoding,
+    Memory,
+    Model,
+    To,
+    split_argument,
+    split_columns,
+)
+from nmtx.cli.output import check_output, names_a_folder, open_output, output_path
 from nmtx.errors import NmtxError
 from nmtx.formats import documents
 from nmtx.system.display import Display
@@ -39,12 +49,8 @@ def translate(
         typer.Option(min=1, max=limits.BEAM, metavar="N", help="Give N translations a line, between tabs."),
     ] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Write one JSON object a line, with scores.")] = False,
-    glossary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Terms and their fixed translations, as a table.")
-    ] = None,
-    memory: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Approved translations to use, as TMX or another table.")
-    ] = None,
+    glossary: Glossary = None,
+    memory: Memory = None,
     format: Annotated[
         str | None,
         typer.Option(
@@ -64,9 +70,7 @@ def translate(
     ] = "auto",
     device: DeviceOption = "auto",
     encoding: Encoding = None,
-    glossary_encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="That of the glossary and the memory, if they are not UTF-8.")
-    ] = None,
+    glossary_encoding: GlossaryEncoding = None,
 ) -> None:
     """Translate text, one line out for each line in.
 
@@ -155,7 +159,7 @@ def _translated_document(translator: "Translator", source: "Source", beam: int, 
         display.show(done / total, f"{done:,} of {total:,} texts")
 
     path, _, encoding, format, columns, bilingual, _ = source
-    return as_bytes(
+    return documents.as_bytes(
         translator.translate_document(
             path, beam, encoding, progress, format=format, columns=columns, bilingual=bilingual
         )

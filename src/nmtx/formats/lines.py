@@ -1,5 +1,6 @@
 """Files and pipes as lines of text. Only LF and CRLF end a line."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -29,6 +30,11 @@ def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[list[str]]:
     if rest:
         _refuse_bare_returns(name, count, rest)
         yield [rest.removesuffix("\r")]
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines, with the line ends between them."""
+    return re.split("(\r?\n)", text)
 
 
 def read_whole(path: Path, encoding: str = "utf-8") -> str:

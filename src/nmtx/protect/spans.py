@@ -80,6 +80,11 @@ def as_string(text: Iterable[str | Span]) -> str:
     return "".join([item if isinstance(item, str) else item.target for item in text])
 
 
+def length_of(text: Marked) -> int:
+    """In characters, without its spans."""
+    return sum([len(item) for item in text if isinstance(item, str)])
+
+
 def flattened(items: Iterable[str | Span]) -> Marked:
     """As the caller gets it back: with its own spans on their own again, and no two strings side by side."""
     marked: list[str | Span] = []

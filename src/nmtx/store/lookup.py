@@ -26,12 +26,15 @@ def choose_model(named: Named | None) -> ChosenModel:
     """The named model, else $NMTX_MODEL, else ./nmtx-model, else the starter. An unusable one is never skipped."""
     if named is not None:
         return ChosenModel(open_model(named), "named")
-    if name := os.environ.get("NMTX_MODEL"):
-        return ChosenModel(open_model(name), "environment")
-    if os.path.lexists(DEFAULT_FOLDER):
-        return ChosenModel(open_model(DEFAULT_FOLDER), "default folder")
+    if default := default_model():
+        return ChosenModel(open_model(default), "default folder" if default is DEFAULT_FOLDER else "environment")
     _log.warning("Using the bundled Chinese-English starter model, as no other is named or in ./nmtx-model.")
     return ChosenModel(StoredModel(STARTER_FOLDER, "the starter"), "fallback")
+
+
+def default_model() -> Named | None:
+    """The one that `choose_model` would take before it falls back to the starter."""
+    return os.environ.get("NMTX_MODEL") or (DEFAULT_FOLDER if os.path.lexists(DEFAULT_FOLDER) else None)
 
 
 def open_model(named: Named) -> StoredModel:

@@ -80,8 +80,13 @@ def _is_pair(part: str) -> bool:
 def is_written_in(language: str, sample: Sequence[str]) -> bool:
     """By its script. Any text may be in a language that CLDR does not know."""
     text = "".join(sample)
-    share = len(_letters_of(language).findall(text)) / max(1, sum(map(str.isalpha, text)))
+    share = count_letters(language, text) / max(1, sum(map(str.isalpha, text)))
     return share >= (0.02 if counts_in_myriads(language) else 0.3) and could_be(language, sample)
+
+
+def count_letters(language: str, text: str) -> int:
+    """Those of its script."""
+    return len(_letters_of(language).findall(text))
 
 
 def has_script_of(language: str, text: str) -> bool:

@@ -28,12 +28,15 @@ def check_options(engine: EngineName, device: Device) -> None:
 class EngineChoice:
     def __init__(self, model: StoredModel, engine: EngineName, device: Device) -> None:
         self._model, self._cores = model, usable_cores()
+        self._engine: Engine | None
         self._engine = self._torch(device) if engine == "torch" or device in ("cuda", "mps") else self._onnx()
         self._may_move, self._work = engine == device == "auto", 0.0
         self._lock = threading.Lock()
 
     def engine_for(self, characters: int) -> Engine:
         """For the next stretch of input."""
+        if not self._engine:
+            raise NmtxError("this Translator is closed.", "make a new one.")
         self._work += characters / 2 * self._model.description.network.multiplications
         if self._may_move and self._work > _WORK_WORTH_A_GPU * self._cores and characters >= _CHARACTERS_WORTH_A_GPU:
             with self._lock:
@@ -41,6 +44,11 @@ class EngineChoice:
                     self._move_to_a_gpu()
                 self._may_move = False
         return self._engine
+
+    def close(self) -> None:
+        engine, self._engine = self._engine, None
+        if engine and engine.threads:
+            engine.threads.shutdown()
 
     def _move_to_a_gpu(self) -> None:
         if not has_cuda_gpu():

@@ -3,20 +3,19 @@
 import logging
 import math
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from nmtx import limits
 from nmtx.decode.search import PRUNING_MARGIN, Search
 from nmtx.errors import NmtxError
-from nmtx.formats.lines import line_too_long
+from nmtx.formats.lines import line_too_long, split_lines
 from nmtx.protect.glossary import Entry, Glossary
-from nmtx.protect.spans import Marked, as_string
+from nmtx.protect.spans import Marked, as_string, length_of
 from nmtx.store.lookup import Named, choose_model
 from nmtx.store.model_folder import Description
 from nmtx.system.gpu import Device
@@ -29,7 +28,6 @@ from nmtx.translate.pipeline import Pipeline, Scored
 if TYPE_CHECKING:
     from nmtx.translate.memory import Memory
 
-_LINE_END = re.compile("(\r?\n)")
 _WINDOW_LINES = 8192  # Sorted by length together.
 _log = logging.getLogger("nmtx")
 
@@ -61,14 +59,24 @@ class Translator:
         to: str | None = None,
     ) -> None:
         check_options(engine, device)
-        self._chosen = choose_model(model)
-        stored = self._chosen.model
+        self.chosen, self.to = choose_model(model), to
+        stored = self.chosen.model
         terms = None if glossary is None else _glossary(glossary, encoding, stored.description)
         self._pipeline = Pipeline(stored.description, stored.vocabularies, terms, to)
         self._memory = None if memory is None else _memory(memory, encoding, self.languages)
         self._engines = EngineChoice(stored, engine, device)
         self._margin = math.inf if engine == "torch" else PRUNING_MARGIN
         self._language_checked = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends its threads and frees the network."""
+        self._engines.close()
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -83,7 +91,7 @@ class Translator:
 
     def translate(self, lines: Iterable[str], beam: int = 4) -> list[str]:
         """One translation for each string. Line breaks inside a string are kept."""
-        texts = [_LINE_END.split(text) for text in _strings(lines)]  # Lines, with the breaks between them.
+        texts = list(map(split_lines, _strings(lines)))
         found = self._translate(((line,) for parts in texts for line in parts[::2]), 1, beam)
         for parts in texts:
             parts[::2] = [as_string(next(found)[0].text) for _ in parts[::2]]
@@ -134,22 +142,27 @@ class Translator:
                 progress(len(translations), len(distinct))
         return translations
 
+    def translate_marked(self, lines: Sequence[Marked], n: int = 1, beam: int = 4) -> list[list[Scored[Marked]]]:
+        """One batch. It checks no language and leaves the garbage collector alone, so it suits a server."""
+        search = Search(max(beam, n), self._margin if n == 1 and beam <= 4 else math.inf)
+        engine = self._engines.engine_for(sum(map(length_of, lines)))
+        translate = partial(self._pipeline.translate, engine=engine, search=search, n_best=n)
+        return self._memory.translate(lines, translate) if self._memory else translate(lines)
+
     def _translate(self, lines: Iterable[Marked], n: int, beam: int) -> Iterator[list[Scored[Marked]]]:
         for name, value in [("beam", beam), ("n-best", n)]:
             if not isinstance(value, int) or not 1 <= value <= limits.BEAM:
                 raise NmtxError(f"the {name} is {value!r}.", f"choose a whole number from 1 to {limits.BEAM}.")
-        search = Search(max(beam, n), self._margin if n == 1 and beam <= 4 else math.inf)
-        return (choices for window in _windows(lines) for choices in self._translate_window(*window, search, n))
+        return (choices for window in _windows(lines) for choices in self._translate_window(window, n, beam))
 
-    def _translate_window(self, lines: list[Marked], size: int, search: Search, n: int) -> list[list[Scored[Marked]]]:
+    def _translate_window(self, lines: list[Marked], n: int, beam: int) -> list[list[Scored[Marked]]]:
         self._check_language(lines)
-        translate = partial(self._pipeline.translate, engine=self._engines.engine_for(size), search=search, n_best=n)
         with collection_paused():
-            return self._memory.translate(lines, translate) if self._memory else translate(lines)
+            return self.translate_marked(lines, n, beam)
 
     def _check_language(self, lines: Iterable[Marked]) -> None:
         if not self._language_checked:
-            self._language_checked = check_language(self._chosen, lines, bool(self._pipeline.language_tag))
+            self._language_checked = check_language(self.chosen, lines, bool(self._pipeline.language_tag))
 
 
 def _glossary(terms: Pairs, encoding: str, description: Description) -> Glossary:
@@ -181,13 +194,11 @@ def _strings(lines: Iterable[str]) -> Iterator[str]:
         yield line
 
 
-def _windows(lines: Iterable[Marked]) -> Iterator[tuple[list[Marked], int]]:
-    """Each with its size in characters."""
+def _windows(lines: Iterable[Marked]) -> Iterator[list[Marked]]:
     remaining, before = iter(lines), 0
     while window := list(islice(remaining, _WINDOW_LINES)):
-        sizes = [sum([len(item) for item in line if isinstance(item, str)]) for line in window]
-        for number, size in enumerate(sizes, start=before + 1):
-            if size > limits.LINE_CHARACTERS:
+        for number, line in enumerate(window, start=before + 1):
+            if length_of(line) > limits.LINE_CHARACTERS:
                 raise line_too_long(f"line {number}")
         before += len(window)
-        yield window, sum(sizes)
+        yield window

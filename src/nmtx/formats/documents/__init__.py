@@ -61,6 +61,10 @@ def extract(source: "Source") -> "Template | Package":
     return import_module(f"{__name__}.{FORMATS[name][0]}").extract(source._replace(format=name))
 
 
+def as_bytes(rebuilt: str | bytes) -> bytes:
+    return rebuilt.encode() if isinstance(rebuilt, str) else rebuilt
+
+
 def refuse_to_lose_work(output: Path, source: "Source") -> None:
     """A file that was written earlier may have been corrected since. A format that can tell has `checked_work`."""
     module = import_module(f"{__name__}.{FORMATS[chosen_format(source.path, source.format)][0]}")

@@ -1,10 +1,9 @@
 """A document to be read, and what the user asked for."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
-from nmtx.formats.lines import check_lines, read_whole
+from nmtx.formats.lines import check_lines, read_whole, split_lines
 from nmtx.formats.text_files import NotDecodableError, declared_encoding, name_of
 
 
@@ -15,7 +14,7 @@ class Lines(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Lines":
-        parts = re.split(r"(\r?\n)", text.removeprefix("\ufeff"))
+        parts = split_lines(text.removeprefix("\ufeff"))
         last = parts[-1].removesuffix("\r")
         return cls("\ufeff" * text.startswith("\ufeff"), [*parts[:-1:2], last], [*parts[1::2], parts[-1][len(last) :]])
 

@@ -1,0 +1,1 @@
+"""The HTTP API, which is LibreTranslate's, and its page."""

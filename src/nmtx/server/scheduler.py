@@ -1,0 +1,110 @@
+"""When each request's lines are decoded.
+
+Short requests share a queue. A free thread takes all that are waiting as one batch, so none waits for company.
+Long work has a thread of its own, and takes turns there in small parts, so it holds up nothing and can be dropped.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
+
+from nmtx.protect.spans import Marked, length_of
+from nmtx.translate.pipeline import Scored
+from nmtx.translate.translator import Translator
+
+T = TypeVar("T")
+Choices = list[Scored[Marked]]
+
+_SHORT, _BATCH, _TURN = 1_000, 2_000, 6_000  # Characters, times the translations asked for each.
+_THREADS = 2  # For short requests. Each batch also spreads over the engine's own.
+
+
+class _Job(NamedTuple):
+    translator: Translator
+    n: int
+    lines: Sequence[Marked]
+    size: int
+    result: "asyncio.Future[list[Choices]]"
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self._short, self._long = ThreadPoolExecutor(_THREADS), ThreadPoolExecutor(1)
+        self._waiting, self._free = deque[_Job](), _THREADS
+
+    async def translate(
+        self,
+        translator: Translator,
+        lines: Sequence[Marked],
+        n: int = 1,
+        progress: Callable[[float], None] | None = None,
+    ) -> list[Choices]:
+        sizes = [n * (length_of(line) + 1) for line in lines]
+        if sum(sizes) <= _SHORT:
+            job = _Job(translator, n, lines, sum(sizes), asyncio.get_running_loop().create_future())
+            self._waiting.append(job)
+            self._start_a_batch()
+            return await job.result
+        found, done, total = dict[int, Choices](), 0, sum(sizes)
+        for turn in _turns(sizes):
+            choices = await self.in_turn(translator.translate_marked, [lines[number] for number in turn], n)
+            found.update(zip(turn, choices, strict=True))
+            done += sum(sizes[number] for number in turn)
+            if progress:
+                progress(done / total)
+        return [found[number] for number in range(len(lines))]
+
+    async def in_turn(self, work: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._long, work, *arguments)
+
+    def close(self) -> None:
+        for threads in (self._short, self._long):
+            threads.shutdown(cancel_futures=True)
+
+    def _start_a_batch(self) -> None:
+        if not self._free:
+            return
+        batch, size, others = list[_Job](), 0, list[_Job]()
+        while self._waiting and size < _BATCH:
+            job = self._waiting.popleft()
+            if batch and job[:2] != batch[0][:2]:
+                others.append(job)
+            elif not job.result.cancelled():
+                batch.append(job)
+                size += job.size
+        self._waiting.extendleft(reversed(others))
+        if batch:
+            self._free -= 1
+            decoded = asyncio.get_running_loop().run_in_executor(self._short, _decode, batch)
+            decoded.add_done_callback(lambda _: self._finish(batch, decoded.result()))
+
+    def _finish(self, batch: Sequence[_Job], outcomes: Sequence[list[Choices] | Exception]) -> None:
+        self._free += 1
+        self._start_a_batch()
+        for job, outcome in zip(batch, outcomes, strict=True):
+            if not job.result.cancelled():
+                job.result.set_exception(outcome) if isinstance(outcome, Exception) else job.result.set_result(outcome)
+
+
+def _decode(batch: Sequence[_Job]) -> list[list[Choices] | Exception]:
+    """If the batch fails, each job is tried alone, so that only the one at fault fails."""
+    try:
+        lines = list(chain.from_iterable(job.lines for job in batch))
+        found = iter(batch[0].translator.translate_marked(lines, batch[0].n))
+    except Exception as error:
+        return [error] if len(batch) == 1 else [outcome for job in batch for outcome in _decode([job])]
+    return [list(islice(found, len(job.lines))) for job in batch]
+
+
+def _turns(sizes: Sequence[int]) -> Iterator[list[int]]:
+    """The lines' numbers, with those of like lengths together."""
+    turn, size = [], 0
+    for number in sorted(range(len(sizes)), key=sizes.__getitem__):
+        turn.append(number)
+        if (size := size + sizes[number]) >= _TURN:
+            yield turn
+            turn, size = [], 0
+    yield from filter(None, [turn])
