@@ -81,7 +81,7 @@ WRITERS = {
 def speed(data: Path, work: Path) -> None:
     """Sizes are those of the sentences alone. The plain lines have no markup at all."""
     distinct = [each for each in dict.fromkeys(read(data / "tatoeba/train.zh")) if len(each) > 5]
-    distinct += read(data / "ntrex/test.zh")
+    distinct += read(data / "ntrex/test.zh") + read(data / "ntrex/test.zh-Hant")
     random.Random(1).shuffle(distinct)
 
     def seconds(path: Path) -> float:

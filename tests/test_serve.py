@@ -179,7 +179,7 @@ def test_waiting_requests_share_a_batch_and_none_spoils_another():
         return translator.batches, results
 
     batches, results = asyncio.run(run())
-    assert any(batch[-3:] == ["c", "bad", "d"] for batch in batches) and sum("x" in batch[0] for batch in batches) <= 1
+    assert any(batch == ["b", "c", "bad", "d"] for batch in batches) and sum("x" in batch[0] for batch in batches) <= 1
     assert results[2] == [("c",)] and results[5] == [("d",)] and isinstance(results[4], ValueError)
 
 

@@ -26,12 +26,16 @@ _TEXT_BODIES = ("application/json", "application/x-www-form-urlencoded", "multip
 _ERRORS: dict[int | str, dict[str, Any]] = {status: {"model": bodies.Error} for status in (400, 403, 413, 429)}
 _ASSETS = {"/": ("page.html", "text/html"), "/page.css": ("page.css", "text/css")}
 _ASSETS |= {f"/{name}": (name, "text/javascript") for name in ("page.js", "words.js")}
+# FastAPI can export requests to a collector that the environment names, and they hold users' text.
+_NO_TELEMETRY: Any = dict.fromkeys(["auto_configure", "tracing", "metrics", "logs", "operation_spans"], False)
 _OWN_FILES_ONLY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 
 def new_api(service: Service, downloads: Downloads, key: str | None) -> FastAPI:
     # FastAPI's own documentation pages fetch their scripts from elsewhere.
-    api = FastAPI(title="nmtx", version=version("nmtx"), docs_url=None, redoc_url=None, responses=_ERRORS)
+    api = FastAPI(
+        title="nmtx", version=version("nmtx"), docs_url=None, redoc_url=None, responses=_ERRORS, telemetry=_NO_TELEMETRY
+    )
     for kind in (RefusalError, NmtxError, HTTPException):
         api.add_exception_handler(kind, _as_answer)
     _add_text_routes(api, service, key)

@@ -1,6 +1,7 @@
 """When each request's lines are decoded.
 
-Short requests share a queue. A free thread takes all that are waiting as one batch, so none waits for company.
+Short requests share a queue. Whenever their thread is free, it takes all that are waiting as one batch, so none waits
+for company. The engine spreads a batch over the cores; a second such thread would only make batches smaller.
 Long work has a thread of its own, and takes turns there in small parts, so it holds up nothing and can be dropped.
 """
 
@@ -19,7 +20,6 @@ T = TypeVar("T")
 Choices = list[Scored[Marked]]
 
 _SHORT, _BATCH, _TURN = 1_000, 2_000, 6_000  # Characters, times the translations asked for each.
-_THREADS = 2  # For short requests. Each batch also spreads over the engine's own.
 
 
 class _Job(NamedTuple):
@@ -32,8 +32,8 @@ class _Job(NamedTuple):
 
 class Scheduler:
     def __init__(self) -> None:
-        self._short, self._long = ThreadPoolExecutor(_THREADS), ThreadPoolExecutor(1)
-        self._waiting, self._free = deque[_Job](), _THREADS
+        self._short, self._long = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._waiting, self._is_decoding = deque[_Job](), False
 
     async def translate(
         self,
@@ -65,7 +65,7 @@ class Scheduler:
             threads.shutdown(cancel_futures=True)
 
     def _start_a_batch(self) -> None:
-        if not self._free:
+        if self._is_decoding:
             return
         batch, size, others = list[_Job](), 0, list[_Job]()
         while self._waiting and size < _BATCH:
@@ -77,12 +77,12 @@ class Scheduler:
                 size += job.size
         self._waiting.extendleft(reversed(others))
         if batch:
-            self._free -= 1
+            self._is_decoding = True
             decoded = asyncio.get_running_loop().run_in_executor(self._short, _decode, batch)
             decoded.add_done_callback(lambda _: self._finish(batch, decoded.result()))
 
     def _finish(self, batch: Sequence[_Job], outcomes: Sequence[list[Choices] | Exception]) -> None:
-        self._free += 1
+        self._is_decoding = False
         self._start_a_batch()
         for job, outcome in zip(batch, outcomes, strict=True):
             if not job.result.cancelled():

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import accumulate
 from typing import Generic, NamedTuple, TypeVar
 
 from nmtx.decode.constraints import Constraints
@@ -21,7 +22,7 @@ from nmtx.translate.joining import Joiner
 from nmtx.translate.segments import Segment, Segmenter
 from nmtx.translate.verification import Verifier
 
-_TOKENS_WORTH_A_THREAD = 64
+_TOKENS_WORTH_A_THREAD = 24
 
 T = TypeVar("T")
 
@@ -170,10 +171,11 @@ class Pipeline:
 
 def _batches(parts: list[Part], engine: Engine, beam: int) -> Iterator[list[Part]]:
     """Cut parts, longest first, into batches that suit the engine and keep all its threads busy."""
-    share = sum(len(part.segment.ids) for part in parts) // (engine.threads.count if engine.threads else 1)
-    tokens = min(engine.batch_tokens * 4 // max(beam, 4), max(share * 5 // 4, _TOKENS_WORTH_A_THREAD))
-    start = 0
+    share = sum(len(part.segment.ids) for part in parts) / (engine.threads.count if engine.threads else 1)
+    most, start = engine.batch_tokens * 4 // max(beam, 4), 0
     while start < len(parts):
-        size = max(1, tokens // len(parts[start].segment.ids))
-        yield parts[start : start + size]
+        fitting = parts[start : start + max(1, most // len(parts[start].segment.ids))]
+        before = accumulate((len(part.segment.ids) for part in fitting[:-1]), initial=0)
+        size = sum(tokens < max(share, _TOKENS_WORTH_A_THREAD) for tokens in before)
+        yield fitting[:size]
         start += size

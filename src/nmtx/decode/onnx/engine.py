@@ -72,7 +72,7 @@ class OnnxDecoding:
         count = len(parents)
         self._assign_slots(parents)
         if self._length == self._past.shape[3]:
-            self._past, self._bound_rows = np.pad(self._past, [(0, 0)] * 3 + [(0, self._length), (0, 0)]), 0
+            self._lengthen_cache(count)
         # The int8 kernel takes four rows as quickly as one, and binding again is slow.
         rows = min(count + -count % 4, len(self._scores))
         if rows != self._bound_rows:
@@ -108,6 +108,14 @@ class OnnxDecoding:
             found.append(dict(zip(tokens, scores[tokens].tolist(), strict=True)))
         return found
 
+    def _lengthen_cache(self, count: int) -> None:
+        """By now few sentences are left, so it needs few rows."""
+        layers, _, heads, length, d_k = self._past.shape
+        rows = min(len(self._mask) * self._beam + 3, len(self._scores))
+        longer = np.zeros((layers, rows, heads, 2 * length, d_k), np.float32)
+        longer[:, :count, :, :length] = self._past[:, :count]
+        self._past, self._bound_rows = longer, 0
+
     def _assign_slots(self, parents: list[int]) -> None:
         """Give the N hypotheses the first N slots."""
         count, slots = len(parents), [self._slots[parent] for parent in parents]
@@ -119,9 +127,9 @@ class OnnxDecoding:
                 movers.append(number)
         if movers:
             free = [slot for slot, number in enumerate(numbers) if number < 0]
-            seen = self._past[:, :, :, : self._length]
-            seen[:, free] = seen[:, [slots[number] for number in movers]]
+            seen = self._past[:, :, :, : self._length].swapaxes(0, 1)
             for number, slot in zip(movers, free, strict=True):
+                seen[slot] = seen[slots[number]]  # No parent's slot is free, so none is written before it is read.
                 slots[number], numbers[slot] = slot, number
         self._slots, self._numbers = slots, numbers
 
