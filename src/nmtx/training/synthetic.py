@@ -31,6 +31,9 @@ from nmtx.translate.translator import Translator
 _REVERSE_MODEL, _BACK_TRANSLATION, _TEACHING = 0.25, 0.15, 0.4
 _REAL_SHARE = 1 / 3  # Of an epoch, at least.
 _DOUBTFUL_SHARE = 0.05  # Of back-translations: those that the reverse model itself finds least likely.
+# Opens each back-translation, so that the model can tell it from real text (Caswell et al., 2019). In a user's text it
+# would be protected as a symbol, so it never reaches the model there.
+_TAG = "⟲"
 _BLOCK_LINES = 2_000
 _REVERSE = "reverse-model"
 
@@ -152,7 +155,7 @@ def _pairs(lines: list[str], translator: Translator, is_backwards: bool) -> Iter
     if not is_backwards:
         return [(line, found.text) for line, found in zip(lines, best, strict=True)]
     floor = sorted(found.score for found in best)[int(_DOUBTFUL_SHARE * len(best))]
-    return [(found.text, line) for line, found in zip(lines, best, strict=True) if found.score >= floor]
+    return [(f"{_TAG} {found.text}", line) for line, found in zip(lines, best, strict=True) if found.score >= floor]
 
 
 def _reversed(given: ChunkedInput, folder: Path) -> ChunkedInput:
