@@ -67,12 +67,23 @@ def test_the_bodies_and_codes_that_clients_send(server, way, source):
     assert answer.json() == {"translatedText": "She likes cats."}
 
 
+def test_a_form_as_curl_sends_it(server):
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    answer = server.post("/translate", content="q=她喜欢猫。&q=他喜欢狗。&source=zh&target=en", headers=headers)
+    assert answer.json() == {"translatedText": ["She likes cats.", "He likes dogs."]}
+    assert server.post("/translate", content="q=%CE%D2&source=zh&target=en", headers=headers).status_code == 400
+
+
 def test_detection_alternatives_html_and_traditional_characters(server):
     answer = translated(server, q=["她喜欢猫。"], source="auto", alternatives=2)
     assert answer["detectedLanguage"] == [{"confidence": 100, "language": "zh"}]
     assert len({*answer["alternatives"][0], *answer["translatedText"]}) == 3
     assert translated(server, q="<p>她喜欢猫。<code>猫</code>", format="html")["translatedText"].count("猫") == 1
     assert translated(server, q="She likes cats.", source="auto", target="zh-Hant")["translatedText"] == "她喜歡貓。"
+    mixed = translated(server, q=["She likes cats.", "她喜欢 Visual Studio Code Insiders。"], source="auto")
+    assert [each["language"] for each in mixed["detectedLanguage"]] == ["en", "zh"]
+    page = "<p>她喜欢猫。<script>let aLongNameInEnglish</script>"
+    assert "She likes" in translated(server, q=page, source="auto", format="html")["translatedText"]
     assert translated(server, q="12", source="auto")["translatedText"] == "12"
     assert server.post("/detect", data={"q": "A cat."}).json() == [{"confidence": 100, "language": "en"}]
 
@@ -127,6 +138,8 @@ def test_a_file_comes_back_as_a_download(server, translator):
     assert answer.headers["content-disposition"] == "attachment; filename*=UTF-8''%E5%BD%B1%E7%89%87.en.srt"
     assert server.get(address[:-5] + "x.srt").status_code == 404
     assert send_file(server, "a.json", "{").json()["error"].startswith("The file, line 1: this is not JSON")
+    assert send_file(server, "a.txt", "\n" * 200_001).status_code == 413
+    assert "no text in zh" in send_file(server, "a.md", "A cat.").json()["warnings"][0]
     assert send_file(server, "a.pdf", "a").status_code == 400
 
 
@@ -156,7 +169,7 @@ class Gated:
     def __init__(self):
         self.batches, self.gate = [], threading.Event()
 
-    def translate_marked(self, lines, n):
+    def translate_marked(self, lines, n, wrap=None):
         self.batches.append([line[0] for line in lines])
         self.gate.wait()
         if ("bad",) in lines:

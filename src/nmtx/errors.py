@@ -13,5 +13,9 @@ class NmtxError(Exception):
         return f"{self.problem}\nfix: {self.fix}"
 
 
+class TooLargeError(NmtxError):
+    """An input is past a stated limit on its size."""
+
+
 class UsageError(NmtxError):
     """Options that are missing, or do not go together."""

@@ -1,9 +1,9 @@
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from nmtx.cli.common import DeviceOption, Glossary, GlossaryEncoding, Memory, To
+from nmtx.cli.common import Glossary, GlossaryEncoding, Memory, To
 from nmtx.system.terminal import say
 
 
@@ -14,7 +14,7 @@ def serve(
             "--model",
             "-m",
             metavar="MODEL",
-            help="A model to serve; may be repeated. By default, the starter, after $NMTX_MODEL or ./nmtx-model.",
+            help="A model to serve; may be repeated. By default, the starter and also $NMTX_MODEL or ./nmtx-model.",
         ),
     ] = None,
     host: Annotated[
@@ -28,7 +28,7 @@ def serve(
     memory: Memory = None,
     glossary_encoding: GlossaryEncoding = None,
     to: To = None,
-    device: DeviceOption = "auto",
+    device: Annotated[Literal["cpu", "cuda", "mps"], typer.Option(help="Where to run.")] = "cpu",
 ) -> None:
     """Serve translations: a page for people, and LibreTranslate's API for programs."""
     from nmtx.server import models, run
@@ -37,7 +37,7 @@ def serve(
     with run.listen(host, port) as listener:
         names: Sequence[Named] = model or [*filter(None, [default_model()]), STARTER]
         tables = {"glossary": glossary, "memory": memory}
-        served = models.load(names, tables, encoding=glossary_encoding or "utf-8", to=to, device=device)
+        served = models.load(names, tables, to, encoding=glossary_encoding or "utf-8", device=device)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         used = [f"{'-'.join(languages)} ({each.chosen.model.name})" for languages, each in served.by_languages.items()]
         run.serve(

@@ -158,7 +158,7 @@ def _translated_document(translator: "Translator", source: "Source", beam: int, 
     def progress(done: int, total: int) -> None:
         display.show(done / total, f"{done:,} of {total:,} texts")
 
-    path, _, encoding, format, columns, bilingual, _ = source
+    path, _, encoding, format, columns, bilingual, *_ = source
     return documents.as_bytes(
         translator.translate_document(
             path, beam, encoding, progress, format=format, columns=columns, bilingual=bilingual

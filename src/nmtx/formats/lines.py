@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from nmtx import limits
-from nmtx.errors import NmtxError
+from nmtx.errors import NmtxError, TooLargeError
 from nmtx.formats.text_files import name_of, read_text
 
 
@@ -37,13 +37,13 @@ def split_lines(text: str) -> list[str]:
     return re.split("(\r?\n)", text)
 
 
-def read_whole(path: Path, encoding: str = "utf-8") -> str:
+def read_whole(path: Path, encoding: str, limit: int) -> str:
     """A document, with its line ends and any byte-order mark, so that they can be written back."""
     chunks, size = [], 0
     for chunk in read_text(path, encoding, keep_mark=True):
         chunks.append(chunk)
-        if (size := size + len(chunk)) > limits.DOCUMENT_CHARACTERS:
-            raise too_large(name_of(path), limits.DOCUMENT_CHARACTERS, "characters")
+        if (size := size + len(chunk)) > limit:
+            raise too_large(name_of(path), limit, "characters")
     return "".join(chunks)
 
 
@@ -56,7 +56,7 @@ def check_lines(text: str, name: str) -> None:
 
 
 def too_large(name: str, limit: int, unit: str) -> NmtxError:
-    return NmtxError(f"{name} is over the limit of {limit:,} {unit}.", "split it.")
+    return TooLargeError(f"{name} is over the limit of {limit:,} {unit}.", "split it.")
 
 
 def too_deep(place: str, limit: int = limits.NESTING) -> NmtxError:

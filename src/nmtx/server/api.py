@@ -14,12 +14,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from nmtx import limits
-from nmtx.errors import NmtxError
+from nmtx.errors import NmtxError, TooLargeError
 from nmtx.server import bodies
 from nmtx.server.downloads import Downloads
 from nmtx.server.models import name_of
 from nmtx.server.refusal import RefusalError
-from nmtx.server.service import SUFFIXES, Service
+from nmtx.server.service import Service
+from nmtx.server.uploads import SUFFIXES
 
 T = TypeVar("T")
 _TEXT_BODIES = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
@@ -65,7 +66,7 @@ def _add_file_routes(api: FastAPI, service: Service, downloads: Downloads, key: 
     shares: dict[str, float] = {}
 
     @api.post("/translate_file", openapi_extra=bodies.TranslateFile.described("multipart/form-data"))
-    async def translate_file(request: Request) -> dict[str, str]:
+    async def translate_file(request: Request) -> dict[str, Any]:
         """Translate a document. The answer's `translatedFileUrl` is where to fetch it."""
         async with request.form(max_files=1, max_fields=20):  # Closing it deletes the upload.
             body = await bodies.TranslateFile.of(request, key)
@@ -76,11 +77,11 @@ def _add_file_routes(api: FastAPI, service: Service, downloads: Downloads, key: 
                 work = service.translate_file(
                     body.upload().file, suffix, body.source, body.target, lambda share: shares.update({body.job: share})
                 )
-                content = await _unless_hung_up(request, work)
+                content, warnings = await _unless_hung_up(request, work)
             finally:
                 shares.pop(body.job, None)
         token = downloads.add(content, f"{name.stem[:100]}.{body.target}{suffix}", suffix)
-        return {"translatedFileUrl": str(request.url_for("download_file", token=token))}
+        return {"translatedFileUrl": str(request.url_for("download_file", token=token)), "warnings": warnings}
 
     @api.get("/progress/{job}")
     async def progress(job: str) -> dict[str, float]:
@@ -100,7 +101,9 @@ def _add_file_routes(api: FastAPI, service: Service, downloads: Downloads, key: 
         """Fetch a result. It expires after ten minutes."""
         download = downloads.fetch(token)
         if not download.name:
-            return Response(download.content, media_type="text/html")
+            return Response(
+                download.content, headers={"Content-Security-Policy": "sandbox allow-scripts"}, media_type="text/html"
+            )
         headers = {
             "Content-Disposition": f"attachment; filename*=UTF-8''{quote(download.name, safe='', errors='replace')}"
         }
@@ -168,7 +171,10 @@ async def _unless_hung_up(request: Request, work: Awaitable[T]) -> T:
 
 async def _as_answer(_: Request, error: Exception) -> Response:
     if isinstance(error, NmtxError):
-        error = RefusalError(400, f"{error.problem} {error.fix[:1].upper()}{error.fix[1:]}".strip())
+        error = RefusalError(
+            413 if isinstance(error, TooLargeError) else 400,
+            f"{error.problem} {error.fix[:1].upper()}{error.fix[1:]}".strip(),
+        )
     elif isinstance(error, HTTPException):
         error = RefusalError(error.status_code, error.detail)
     assert isinstance(error, RefusalError)

@@ -3,6 +3,7 @@
 import json
 import secrets
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import parse_qs
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from starlette.datastructures import UploadFile
@@ -93,12 +94,23 @@ class Error(BaseModel):
 
 
 async def _values(request: Request) -> dict[str, Any]:
-    if "json" not in request.headers.get("content-type", ""):
-        form = await request.form(max_files=1, max_fields=20, max_part_size=limits.REQUEST_BYTES)
-        return {**request.query_params, **form}
+    kind = request.headers.get("content-type", "")
     try:
-        values = json.loads(await request.body() or "{}")
+        values = _fields(request.scope["query_string"])
+        if kind.startswith("multipart/"):
+            form = await request.form(max_files=1, max_fields=20, max_part_size=limits.REQUEST_BYTES)
+            return values | {name: form.getlist(name) if form.getlist(name)[1:] else form[name] for name in form}
+        body = await request.body()
+        if not body.lstrip().startswith((b"{", b"[")):  # curl sends JSON as a form unless it is told otherwise.
+            return values | _fields(body)
+        values |= json.loads(body).items()
         json.dumps(values, ensure_ascii=False).encode()  # An escape can stand for half a character.
-        return {**request.query_params, **values}
-    except (ValueError, TypeError, RecursionError):
-        raise RefusalError(400, "Invalid request: the body is not a JSON object in UTF-8") from None
+        return values
+    except (ValueError, AttributeError, RecursionError):
+        raise RefusalError(400, "Invalid request: it is not a JSON object or a form, in UTF-8") from None
+
+
+def _fields(encoded: bytes) -> dict[str, Any]:
+    """Starlette would read bytes that are not escaped as Latin-1. A repeated field is a list."""
+    fields = parse_qs(encoded.decode(), errors="strict", max_num_fields=limits.REQUEST_TEXTS + 20)
+    return {name: values if len(values) > 1 else values[0] for name, values in fields.items()}

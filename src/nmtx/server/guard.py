@@ -56,6 +56,8 @@ class Guard:
             self._check_sender(headers)
             if origin := headers.get("origin"):
                 added.append((b"access-control-allow-origin", origin.encode("latin-1")))
+            if self.is_closing and (scope["method"] == "POST" or scope["path"] == "/health"):
+                raise RefusalError(503, "The server is stopping.")
             if scope["method"] == "OPTIONS":
                 await Response(status_code=204, headers=_PREFLIGHT)(scope, receive, send_with_headers)
             elif scope["method"] == "POST":
@@ -91,8 +93,6 @@ class Guard:
         most_bytes = limits.UPLOAD_BYTES if is_upload else limits.REQUEST_BYTES
         if int(headers.get("content-length", 0)) > most_bytes:
             raise too_large("request", most_bytes, "bytes")
-        if self.is_closing:
-            raise RefusalError(503, "The server is stopping.")
         if self.open[is_upload] >= (limits.OPEN_UPLOADS if is_upload else limits.OPEN_REQUESTS):
             raise busy()
         self.open[is_upload] += 1
@@ -104,16 +104,16 @@ class Guard:
 
 def _bounded(receive: Receive, most_bytes: int) -> Receive:
     """A body need not state its length, and one that never ends would keep its place for ever."""
-    size = 0
-    deadline: float | None = asyncio.get_running_loop().time() + limits.SENDING_SECONDS
+    size, clock = 0, asyncio.get_running_loop().time
+    deadline: float | None = clock() + limits.SENDING_SECONDS
 
     async def bounded() -> Message:
         nonlocal size, deadline
         try:
-            async with asyncio.timeout_at(deadline):
+            async with asyncio.timeout(deadline and min(deadline - clock(), limits.SILENT_SECONDS)):
                 message = await receive()
         except TimeoutError:
-            raise RefusalError(408, f"The request took over {limits.SENDING_SECONDS} seconds to send.") from None
+            raise RefusalError(408, "The request's body stopped coming, or came too slowly.") from None
         if (size := size + len(message.get("body", b""))) > most_bytes:
             raise too_large("request", most_bytes, "bytes")
         deadline = deadline if message.get("more_body") else None

@@ -1,7 +1,9 @@
 """The models that are served, and which of them a request's languages mean."""
 
+import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from babel import Locale
@@ -10,14 +12,15 @@ from nmtx.errors import NmtxError
 from nmtx.formats.documents.template import Escape
 from nmtx.protect import verbatim
 from nmtx.server.refusal import RefusalError
-from nmtx.store.lookup import Named
+from nmtx.store.lookup import Named, open_model
 from nmtx.text import chinese, language_codes
-from nmtx.text.languages import UNDETERMINED, counts_in_myriads, from_script
+from nmtx.text.languages import LETTER, UNDETERMINED, counts_in_myriads, from_script
 from nmtx.translate.translator import Translator
 
 _OWN_CODES = {"zt": "zh", "pb": "pt"}  # LibreTranslate's, for Traditional Chinese and Brazilian Portuguese.
 _TRADITIONAL = re.compile(r"zt|zh[-_](?:hant|tw|hk|mo).*", re.IGNORECASE)
 _CHINESE = {"zh-Hans": "Chinese (Simplified)", "zh-Hant": "Chinese (Traditional)"}
+_log = logging.getLogger("nmtx")
 _SAMPLE_CHARACTERS = 2_000
 _LETTERS_IN_A_CHARACTER = 4  # Of Chinese, Japanese or Korean.
 
@@ -45,15 +48,15 @@ class Models:
                 translator.languages, (vocabularies.source, vocabularies.target), strict=True
             ):
                 self._pieces.setdefault(language, subwords.encode)
+        self._served = "This server translates " + ", ".join(map(" to ".join, self.by_languages)) + "."
 
     def route(self, source: str, target: str) -> Route:
         languages = _language(source), _language(target)
-        served = "This server translates " + ", ".join(map(" to ".join, self.by_languages)) + "."
         for code, language in zip((source, target), languages, strict=True):
             if language not in self._pieces:
-                raise RefusalError(400, f"{code} is not supported. {served}")
+                raise RefusalError(400, f"{code} is not supported. {self._served}")
         if languages not in self.by_languages and languages[0] != languages[1]:
-            raise RefusalError(400, f"{target} is not available as a target language from {source}. {served}")
+            raise RefusalError(400, f"{target} is not available as a target language from {source}. {self._served}")
         respell = chinese.converter("s2tw") if _TRADITIONAL.fullmatch(target) else str
         return Route(self.by_languages.get(languages), languages, respell)
 
@@ -74,6 +77,21 @@ class Models:
             for language in self._pieces
             for code in codes(language)
         ]
+
+    def route_for(self, text: str, source: str, target: str) -> tuple[Route, Detected | None]:
+        """`source` may be `auto`. Then a text with any Chinese in it is Chinese, if that can be translated."""
+        if source.lower() != "auto":
+            return self.route(source, target), None
+        sources = [each for each, to in self.by_languages if to == _language(target)]
+        detected = self.detect([text])
+        if not LETTER.search(verbatim.without(text[:_SAMPLE_CHARACTERS])):
+            detected = Detected(0.0, sources[0] if sources else target)
+        elif detected.language == _language(target):
+            present = (each for each in sources if counts_in_myriads(each) and language_codes.has_script_of(each, text))
+            detected = Detected(100 - detected.confidence, found) if (found := next(present, None)) else detected
+        elif detected.language == UNDETERMINED and UNDETERMINED not in self._pieces:
+            raise RefusalError(400, f"The text's language is not supported. {self._served}")
+        return self.route(detected.language, target), detected
 
     def detect(self, texts: Sequence[str]) -> Detected:
         """By script. Among served languages of one script, by whose vocabulary spells the text in the fewest pieces."""
@@ -101,15 +119,22 @@ def _language(code: str) -> str:
     return _OWN_CODES.get(code.lower()) or language_codes.canonical(code)
 
 
-def load(names: Sequence[Named], tables: dict[str, Any], **options: Any) -> Models:
-    """`tables` are the glossary and the memory. Each model gets them if they have its languages."""
-    translators, errors = [], []
+def load(names: Sequence[Named], tables: Mapping[str, Any], to: str | None, **options: Any) -> Models:
+    """`tables` are the glossary and the memory. Each goes to the models that can use it, and must suit one."""
+    translators, given = [], {kind: path for kind, path in tables.items() if path}
+    refused: dict[str, list[NmtxError]] = {kind: [] for kind in given}
     for name in names:
-        try:
-            translators.append(Translator(name, **tables, **options))
-        except NmtxError as error:
-            errors.append(error)
-            translators.append(Translator(name, **options))
-    if len(errors) == len(names):
-        raise errors[0]
+        has_choice = len(names) == 1 or open_model(name).vocabularies.language_tags()
+        new = partial(Translator, name, to=to if has_choice else None, **options)
+        usable = dict(given)
+        for kind, path in given.items() if len(names) > 1 else ():
+            try:
+                new(**{kind: path}).close()
+            except NmtxError as error:
+                _log.warning(f"{name} is served without the {kind}: {error.problem}")
+                refused[kind].append(error)
+                del usable[kind]
+        translators.append(new(**usable))
+    if unused := [errors[0] for errors in refused.values() if len(errors) == len(names)]:
+        raise unused[0]
     return Models(translators)

@@ -14,7 +14,7 @@ class RefusalError(Exception):
 
 
 def too_large(what: str, limit: int, unit: str) -> RefusalError:
-    return RefusalError(413, f"The {what} is over the limit of {limit:,} {unit}. Send it in parts.")
+    return RefusalError(413, f"The {what} is over the limit of {limit:,} {unit}. Split it.")
 
 
 def busy() -> RefusalError:

@@ -8,11 +8,17 @@ Long work has a thread of its own, and takes turns there in small parts, so it h
 import asyncio
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
 from itertools import chain, islice
+from threading import Event
 from typing import NamedTuple, TypeVar
 
+from nmtx.decode.engine import Decoding, Engine
 from nmtx.protect.spans import Marked, length_of
+from nmtx.system.arrays import Ints
+from nmtx.system.cpu import usable_cores
+from nmtx.system.workers import Threads
 from nmtx.translate.pipeline import Scored
 from nmtx.translate.translator import Translator
 
@@ -30,9 +36,23 @@ class _Job(NamedTuple):
     result: "asyncio.Future[list[Choices]]"
 
 
+class _LongWork:
+    """An engine with other threads than short work waits for. It stops between batches once its request is over."""
+
+    def __init__(self, threads: Threads, over: Event, engine: Engine) -> None:
+        self.threads, self.batch_tokens = engine.threads and threads, engine.batch_tokens
+        self._engine, self._over = engine, over
+
+    def start(self, sources: Ints, beam: int, steps: int) -> Decoding:
+        if self._over.is_set():
+            raise CancelledError
+        return self._engine.start(sources, beam, steps)
+
+
 class Scheduler:
     def __init__(self) -> None:
         self._short, self._long = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._long_threads = Threads(usable_cores())
         self._waiting, self._is_decoding = deque[_Job](), False
 
     async def translate(
@@ -49,19 +69,24 @@ class Scheduler:
             self._start_a_batch()
             return await job.result
         found, done, total = dict[int, Choices](), 0, sum(sizes)
-        for turn in _turns(sizes):
-            choices = await self.in_turn(translator.translate_marked, [lines[number] for number in turn], n)
-            found.update(zip(turn, choices, strict=True))
-            done += sum(sizes[number] for number in turn)
-            if progress:
-                progress(done / total)
+        translate = partial(
+            translator.translate_marked, n=n, wrap=partial(_LongWork, self._long_threads, over := Event())
+        )
+        try:
+            for turn in _turns(sizes):
+                found.update(zip(turn, await self.in_turn(translate, [lines[number] for number in turn]), strict=True))
+                done += sum(sizes[number] for number in turn)
+                if progress:
+                    progress(done / total)
+        finally:
+            over.set()
         return [found[number] for number in range(len(lines))]
 
     async def in_turn(self, work: Callable[..., T], *arguments: object) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._long, work, *arguments)
 
     def close(self) -> None:
-        for threads in (self._short, self._long):
+        for threads in (self._short, self._long, self._long_threads):
             threads.shutdown(cancel_futures=True)
 
     def _start_a_batch(self) -> None:

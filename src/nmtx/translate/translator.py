@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from nmtx import limits
+from nmtx.decode.engine import Engine
 from nmtx.decode.search import PRUNING_MARGIN, Search
 from nmtx.errors import NmtxError
 from nmtx.formats.lines import line_too_long, split_lines
@@ -142,11 +143,13 @@ class Translator:
                 progress(len(translations), len(distinct))
         return translations
 
-    def translate_marked(self, lines: Sequence[Marked], n: int = 1, beam: int = 4) -> list[list[Scored[Marked]]]:
+    def translate_marked(
+        self, lines: Sequence[Marked], n: int = 1, beam: int = 4, wrap: Callable[[Engine], Engine] | None = None
+    ) -> list[list[Scored[Marked]]]:
         """One batch. It checks no language and leaves the garbage collector alone, so it suits a server."""
         search = Search(max(beam, n), self._margin if n == 1 and beam <= 4 else math.inf)
         engine = self._engines.engine_for(sum(map(length_of, lines)))
-        translate = partial(self._pipeline.translate, engine=engine, search=search, n_best=n)
+        translate = partial(self._pipeline.translate, engine=wrap(engine) if wrap else engine, search=search, n_best=n)
         return self._memory.translate(lines, translate) if self._memory else translate(lines)
 
     def _translate(self, lines: Iterable[Marked], n: int, beam: int) -> Iterator[list[Scored[Marked]]]:

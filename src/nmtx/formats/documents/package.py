@@ -8,7 +8,6 @@ from zipfile import ZipFile
 
 import webencodings
 
-from nmtx import limits
 from nmtx.formats import xml_elements
 from nmtx.formats.archives import damaged, open_archive, reporting_damage
 from nmtx.formats.documents.source import Source
@@ -20,6 +19,7 @@ from nmtx.protect.spans import Marked
 class Package:
     def __init__(self, source: Source, kind: str) -> None:
         self._name, self._kind, self._size_read = source.name, kind, 0
+        self._limit = source.most_characters
         self._archive = open_archive(source.path, kind)
         self.members = {name.lower(): name for name in self._archive.namelist()}  # Word ignores case in these.
         self.templates: dict[str, Template] = {}
@@ -30,8 +30,8 @@ class Package:
             raise damaged(self._name, self._kind)
         info = self._archive.getinfo(self.members[member.lower()])
         self._size_read += info.file_size
-        if self._size_read > limits.DOCUMENT_CHARACTERS:
-            raise too_large(self._name, limits.DOCUMENT_CHARACTERS, "bytes of text and markup when unpacked")
+        if self._size_read > self._limit:
+            raise too_large(self._name, self._limit, "bytes of text and markup when unpacked")
         with reporting_damage(self._name, self._kind):
             data = self._archive.read(info)
             text, _ = webencodings.decode(data, "utf-8", errors="strict")

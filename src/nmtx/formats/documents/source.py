@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from nmtx import limits
 from nmtx.formats.lines import check_lines, read_whole, split_lines
 from nmtx.formats.text_files import NotDecodableError, declared_encoding, name_of
 
@@ -27,6 +28,7 @@ class Source(NamedTuple):
     columns: tuple[str, ...] = ()  # Of a table, by name or number.
     bilingual: bool = False
     linked: frozenset[str] = frozenset()  # The fragments of other documents' links.
+    most_characters: int = limits.DOCUMENT_CHARACTERS
 
     @property
     def name(self) -> str:
@@ -34,10 +36,10 @@ class Source(NamedTuple):
 
     def read(self, declares_encoding: bool = False) -> str:
         try:
-            return read_whole(self.path, self.encoding)
+            return read_whole(self.path, self.encoding, self.most_characters)
         except NotDecodableError:
             if declares_encoding and (declared := declared_encoding(self.path)):
-                return read_whole(self.path, declared)
+                return read_whole(self.path, declared, self.most_characters)
             raise
 
     def lines(self, declares_encoding: bool = False) -> Lines:

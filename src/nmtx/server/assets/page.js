@@ -27,12 +27,12 @@ async function ask(path, body, signal) {
   signal?.throwIfAborted();
   if (response.ok) return answer;
   if (response.status === 429) throw new Error(say("busy"));
-  throw new Error(/API key|api_key/.test(answer.error) ? say("wrongKey") : say("refused", answer.error));
+  throw new Error(/API key|api_key/.test(answer.error) ? say($("key").value ? "wrongKey" : "noKey") : say("refused", answer.error));
 }
 
 function showWords() {
   document.documentElement.lang = language;
-  for (const each of document.querySelectorAll("[data-text]")) each.textContent = say(each.dataset.text);
+  for (const each of document.querySelectorAll("[data-text]")) each.textContent = say(each.dataset.text, each.dataset.value);
   for (const each of document.querySelectorAll("[data-label]")) each.setAttribute("aria-label", say(each.dataset.label));
   $("text").placeholder = say($("text").dataset.placeholder);
 }
@@ -132,9 +132,10 @@ async function explain() {
 
 async function translateFile(file) {
   const suffixes = settings.supportedFilesFormat;
+  upload.abort();
+  $("job").hidden = true;
   if (!suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix))) return tell(say("fileKind", suffixes.join(" ")));
   if (file.size > settings.fileSizeLimit) return tell(say("fileTooLarge", settings.fileSizeLimit / 1e6));
-  upload.abort();
   const { signal } = (upload = new AbortController());
   const body = new FormData(), job = crypto.getRandomValues(new Uint32Array(4)).join("-");
   for (const [name, value] of Object.entries({ ...chosen(), job, file })) body.append(name, value);
@@ -144,7 +145,9 @@ async function translateFile(file) {
   const showProgress = ({ done }) => done && ($("progress").value = done);
   const polling = setInterval(() => ask(`progress/${job}`, null, signal).then(showProgress, () => {}), 400);
   try {
-    $("download").href = (await ask("translate_file", body, signal)).translatedFileUrl;
+    const { translatedFileUrl, warnings } = await ask("translate_file", body, signal);
+    $("download").href = translatedFileUrl;
+    tell(warnings.join(" "));
     showJob("finished", file.name);
     $("download").click();
   } catch (error) {
@@ -157,6 +160,7 @@ async function translateFile(file) {
 
 function showJob(state, name) {
   $("job").hidden = false;
+  Object.assign($("job-state").dataset, { text: state, value: name });
   $("job-state").textContent = say(state, name);
   $("progress").hidden = $("cancel").hidden = state === "finished";
   $("download").hidden = state !== "finished";
