@@ -1,10 +1,12 @@
 """Timing whole commands, as a user would run them."""
 
+import argparse
 import json
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,3 +52,13 @@ def translate(model: Path, source: Path, *options: str) -> list[str]:
 def show(**row) -> None:
     rounded = {key: round(value, 2) if isinstance(value, float) else value for key, value in row.items()}
     print(json.dumps(rounded, ensure_ascii=False), flush=True)
+
+
+def chosen_parts(description: str, *parts: Callable) -> tuple[Path, list[Callable]]:
+    """The data folder and the parts that the command line names; by default, all."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder that holds tatoeba/ and ntrex/")
+    parser.add_argument("parts", nargs="*", default=list(by_name), help=", ".join(by_name))
+    args = parser.parse_args()
+    return args.data, [by_name[name] for name in args.parts]

@@ -3,7 +3,6 @@
 python benchmarks/documents.py DATA [PART ...]
 """
 
-import argparse
 import csv
 import json
 import random
@@ -14,7 +13,7 @@ from html import escape
 from pathlib import Path
 
 import docx
-from common import NMTX, read, show, timed, write
+from common import NMTX, chosen_parts, read, show, timed, write
 
 from nmtx import Translator
 from nmtx.formats.documents import extract
@@ -145,14 +144,10 @@ def large_memory(data: Path, work: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, tags, large_memory)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder that holds tatoeba/ and ntrex/")
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    args = parser.parse_args()
-    for part in args.parts:
+    data, parts = chosen_parts(__doc__, speed, tags, large_memory)
+    for part in parts:
         with tempfile.TemporaryDirectory() as work:
-            parts[part](args.data, Path(work))
+            part(data, Path(work))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python benchmarks/serve.py DATA [PART ...]
 """
 
-import argparse
 import asyncio
 import json
 import random
@@ -18,7 +17,7 @@ from pathlib import Path
 from statistics import median
 
 import psutil
-from common import NMTX, read, show
+from common import NMTX, chosen_parts, read, show
 
 from nmtx import Translator
 
@@ -173,14 +172,10 @@ def endurance(sentences: list[str], _: Path, seconds: int = 300) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (throughput, latency, endurance)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder that holds tatoeba/ and ntrex/")
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    args = parser.parse_args()
-    sentences = list(dict.fromkeys(read(args.data / "tatoeba/dev.zh") + read(args.data / "tatoeba/test.zh")))
-    for part in args.parts:
-        parts[part](sentences, args.data)
+    data, parts = chosen_parts(__doc__, throughput, latency, endurance)
+    sentences = list(dict.fromkeys(read(data / "tatoeba/dev.zh") + read(data / "tatoeba/test.zh")))
+    for part in parts:
+        part(sentences, data)
 
 
 if __name__ == "__main__":
