@@ -66,6 +66,7 @@ ANDROID = r"""<?xml version="1.0" encoding="utf-8"?>
     <string name="b" translatable="false">品牌</string>
     <string name="c">"  引号's "</string>
     <string name="d"><![CDATA[<a href=\"x\">链接</a>]]></string>
+    <string name="h">1 "2'3" 4</string>
     <string name="e">@string/a</string>
     <plurals name="f"><item quantity="other">有<xliff:g id="n">%d</xliff:g>本书</item></plurals>
     <color name="g">red</color>

@@ -42,7 +42,8 @@ def _strings(root: Element) -> Iterator[Element]:
 
 
 def _value(element: Element, text: str) -> Template:
-    is_quoted = re.fullmatch(r'\s*"(?:[^"\\]|\\.)*+"\s*', element.text(), re.DOTALL) is not None
+    bare = re.sub(_BACKSLASH, "", element.text())
+    is_quoted = bool(re.fullmatch(r'\s*"[^"]*"\s*', bare)) or ('"' in bare and "'" in bare)  # The quotes do work.
     container, in_data = _container(xml_text.TEXT, is_quoted), _container(xml_text.DATA, is_quoted)
     content = xml_text.Content(
         text, element, lambda inner: kept(text[inner.start : inner.end]) if inner.name == "g" else None, in_data

@@ -40,8 +40,9 @@ class Layout:
 
     def _even_rows(self, text: str) -> list[str]:
         shown, places = self._shown(text)
-        starts = [start for start in word_starts(shown) if shown[:start].strip("-–— ")]
-        if len(rows := self._filled(shown, starts, COLUMNS)) == 0:
+        first_word = len(shown) - len(shown.lstrip("-–— "))
+        starts = [start for start in word_starts(shown) if start > first_word]
+        if not (rows := self._filled(shown, starts, COLUMNS)):
             return [text]
         cuts = cuts_in_proportion(shown, starts, [1] * (len(rows) + 1))
         narrowest = range(_columns(shown) // (len(rows) + 1), COLUMNS + 1)
