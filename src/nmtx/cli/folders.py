@@ -91,9 +91,12 @@ class FolderJob:
     beam: int
     overwrite: bool
     display: Display
-    failed: int = 0
     _counts: Counter[str] = field(default_factory=Counter)
     _copied: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def failed(self) -> int:
+        return self._counts["failed"]
 
     def run(self, files: Sequence[File], other_inputs: Sequence[Path]) -> None:
         self._inputs = {real_path(path) for path in (*(file.path for file in files), *other_inputs)}
@@ -181,7 +184,6 @@ class FolderJob:
         except (NmtxError, OSError) as raised:
             error = str(as_error(raised))
             self.display.note(f"error: {error if str(file.path) in error else f'{file.path}: {error}'}")
-            self.failed += 1
             self._finished(file, "failed")
 
     def _finished(self, file: File, outcome: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from nmtx.data.chunks import CHUNK_PAIRS, ChunkedInput
 from nmtx.data.clean import REASONS, Fate
 from nmtx.data.misalignment import find_slip
+from nmtx.formats.corpora.request import preview
 
 _EXAMPLES = 3
 
@@ -54,4 +55,4 @@ def _details(given: ChunkedInput, rows: np.ndarray) -> Iterator[str]:
 
 def _show(given: ChunkedInput, row: int) -> str:
     pair = given.chunks[row // CHUNK_PAIRS].read()[row % CHUNK_PAIRS]
-    return " -> ".join(repr(side[:40] + "…" * (len(side) > 40)) for side in pair)
+    return preview(pair)

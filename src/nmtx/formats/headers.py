@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from nmtx.errors import NmtxError
@@ -34,7 +34,7 @@ class Label(NamedTuple):
     language: str = ""
 
 
-@cache
+@lru_cache(maxsize=1_000)  # Bounded, since a server passes it cells of every table that it is sent.
 def label(name: str) -> Label:
     """`Source (zh-CN)`, `text_en`, `Chinese` and `英文翻译` are labels. A sentence gives an empty one."""
     if len(name) > _LONGEST_LABEL:

@@ -23,3 +23,8 @@ def checked_target(unit: Element) -> Element | None:
     state = unit.attributes.get("subState", "").partition(":")[2] or (target.attributes | unit.attributes).get("state")
     is_unfinished = state and (state in ("new", "initial") or state.startswith("needs-"))
     return None if is_unfinished and unit.attributes.get("approved") != "yes" else target
+
+
+def segments_of(side: Element) -> list[Element]:
+    """Those that a translation tool has cut a source or a target into, in version 1.2."""
+    return [each for each in side.find("mrk") if each.attributes.get("mtype") == "seg"]

@@ -7,7 +7,7 @@ from itertools import chain, islice, permutations
 
 from nmtx.errors import NmtxError, UsageError
 from nmtx.formats import headers
-from nmtx.formats.corpora.request import Pair, Request, Table
+from nmtx.formats.corpora.request import Pair, Request, Table, preview
 from nmtx.text.language_codes import is_written_in, may_be_same
 from nmtx.text.languages import LETTER, UNDETERMINED, from_script
 
@@ -60,7 +60,7 @@ class Columns:
         if not (example := next((pair for pair in pairs if all(map(str.strip, pair))), None)):
             return []
         names = [f"{n + 1} {self._title(n)!r}" if self._title(n) else str(n + 1) for n in self._chosen]
-        shown = " -> ".join(repr(side[:40] + "…" * (len(side) > 40)) for side in example)
+        shown = preview(example)
         notes = [f"took columns {' and '.join(names)}{self._table.part and ' of '}{self._table.part}, as in {shown}"]
         if unfinished := self._table.unfinished:
             notes.append(f"left out {len(unfinished):,} that are marked as unfinished, as at line {unfinished[0]}")
@@ -89,8 +89,10 @@ class Columns:
         if wanted := self._request.languages:
             fitting = [{n for n in worded if self._fits(n, language)} for language in wanted]
             pairs = [(s, t) for s, t in pairs if s in fitting[0] and t in fitting[1]] or pairs
-        best = max(map(self._evidence, pairs))
-        pairs = [pair for pair in pairs if self._evidence(pair) == best]
+        scripts = {column: from_script(self._cells[column][:100]) for column in worded}
+        evidence = {pair: self._evidence(pair, scripts) for pair in pairs}
+        best = max(evidence.values())
+        pairs = [pair for pair in pairs if evidence[pair] == best]
         # A memory has no `--columns` to choose between en-US and en-GB, so there the first counts.
         kinds = {
             frozenset(n if self._request.is_for_training else self._language(n) or n for n in pair) for pair in pairs
@@ -116,12 +118,11 @@ class Columns:
             raise UsageError("`--columns` needs two columns here.", "name the source and the target, as in 2,3.")
         return (chosen[0], chosen[1]) if chosen else None
 
-    def _evidence(self, pair: tuple[int, int]) -> tuple[int, bool]:
+    def _evidence(self, pair: tuple[int, int], scripts: dict[int, str]) -> tuple[int, bool]:
         """What the header says for it, and then whether the scripts show two languages."""
         source, target = (self._labels[each] for each in pair)
         roles = (source.role == "source") + (target.role == "target") - [source.role, target.role].count("other")
-        scripts = {from_script(self._cells[each][:100]) for each in pair}
-        return roles + bool(source.language) + bool(target.language), len(scripts) > 1
+        return roles + bool(source.language) + bool(target.language), scripts[pair[0]] != scripts[pair[1]]
 
     def _has_words(self, column: int) -> bool:
         cells = self._cells[column]

@@ -71,3 +71,7 @@ def as_cell(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return ""
     return f"{value:.15g}"  # A spreadsheet holds 1984 as 1984.0.
+
+
+def preview(pair: Sequence[str]) -> str:
+    return " -> ".join(repr(side[:40] + "…" * (len(side) > 40)) for side in pair)

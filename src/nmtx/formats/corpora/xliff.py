@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nmtx.formats import xml_elements
 from nmtx.formats.corpora.request import Request, Table
-from nmtx.formats.xliff_units import UNITS, checked_target, languages_of
+from nmtx.formats.xliff_units import UNITS, checked_target, languages_of, segments_of
 from nmtx.formats.xml_elements import Element
 from nmtx.text.language_codes import canonical
 
@@ -31,4 +31,4 @@ def _records(request: Request, unfinished: list[int]) -> Iterator[tuple[int, dic
 
 
 def _segments(side: Element) -> dict[str | None, Element]:
-    return {each.attributes.get("mid"): each for each in side.find("mrk") if each.attributes.get("mtype") == "seg"}
+    return {each.attributes.get("mid"): each for each in segments_of(side)}

@@ -82,13 +82,13 @@ def shares(text: Marked, split: Callable[[Marked], Sequence[str]], count: int) -
 Edit = tuple[int, int, str | Part]  # What takes the place of the text from a start to an end.
 
 
-def edited(text: str, edits: Iterable[Edit], finish: Callable[[str], str] = str) -> Template:
+def edited(text: str, edits: Iterable[Edit]) -> Template:
     parts: list[str | Part] = []
     place = 0
     for start, end, part in sorted(edits, key=lambda edit: edit[:2]):
         parts += [text[place:start], part]
         place = end
-    return Template([*parts, text[place:]], finish)
+    return Template([*parts, text[place:]])
 
 
 def has_words(text: Iterable[str | Span]) -> bool:

@@ -10,7 +10,7 @@ from nmtx.formats.documents.messages import Container, message_or_source
 from nmtx.formats.documents.source import Source
 from nmtx.formats.documents.template import Edit, Template, edited
 from nmtx.formats.documents.xml_text import DATA, TEXT, Content, declared_as_utf8, with_attributes
-from nmtx.formats.xliff_units import FOR_REVIEW, NATIVE_CODE, UNITS, checked_target, languages_of
+from nmtx.formats.xliff_units import FOR_REVIEW, NATIVE_CODE, UNITS, checked_target, languages_of, segments_of
 from nmtx.formats.xml_elements import Element
 from nmtx.protect.spans import Span
 from nmtx.text.language_codes import canonical, is_known
@@ -96,7 +96,7 @@ def _filled(unit: Element, text: str) -> Iterator[Edit]:
 
 def _translation(source: Element, text: str) -> Template:
     """A source that a translation tool has cut into segments is translated by those."""
-    if segments := [each for each in source.find("mrk") if each.attributes.get("mtype") == "seg"]:
+    if segments := segments_of(source):
         offset = source.inner_start
         edits = [(each.inner_start - offset, each.inner_end - offset, _translation(each, text)) for each in segments]
         return edited(text[offset : source.inner_end], edits)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from nmtx.formats.documents.escaping import Escaping, between, enclosing, kept
+from nmtx.formats.documents.escaping import NOTHING, Escaping, between, enclosing, kept
 from nmtx.formats.documents.messages import Container, message_or_source
 from nmtx.formats.documents.template import Edit, Part, Template
 from nmtx.formats.text_files import DECLARED_ENCODING
@@ -33,7 +33,7 @@ def escape(character: str) -> str:
 
 TEXT = Escaping(re.compile(REFERENCE), read_reference, escape, re.compile(">"), re.compile(f"[&<{FORBIDDEN}]|(?<=]])>"))
 DATA = Escaping(
-    re.compile("(?!)"),
+    NOTHING,
     str,
     lambda character: "]]><![CDATA[>" * (character == ">"),
     unsafe=re.compile(f"[{FORBIDDEN}]|(?<=]])>"),
