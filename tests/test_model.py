@@ -19,7 +19,7 @@ from nmtx.model.transformer import (
     split_heads,
 )
 from nmtx.training.plan import PRESETS
-from nmtx.training.step.objective import Objective
+from nmtx.training.step.objective import NarrowObjective, Objective
 
 SOURCE = torch.tensor([[21, 22, 23, 24, 25], [26, 27, 28, 0, 0]])
 TARGET = torch.tensor([[2, 30, 31, 32], [2, 33, 34, 35]])
@@ -131,5 +131,5 @@ def test_the_gradient_holds_in_bfloat16(form):
             [each.flatten() for each in torch.autograd.grad(loss(SOURCE, TARGET), [*objective.parameters()])]
         )
 
-    rough, exact = gradient(objective.in_bfloat16), gradient(objective)
+    rough, exact = gradient(NarrowObjective(objective, torch.bfloat16)), gradient(objective)
     assert rough.dtype == torch.float32 and 0 < (rough - exact).norm() / exact.norm() < 0.1

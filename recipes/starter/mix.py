@@ -1,4 +1,4 @@
-"""The starter model's corpora, their weights, and its two dev sets."""
+"""The starter models' corpora, their weights, and their two dev sets."""
 
 import random
 import re
@@ -12,24 +12,38 @@ from nmtx.data.settings import Files, WeightedFiles
 
 # Passes in one epoch. The dictionary is in three bands, by word frequency.
 WEIGHTS = {
-    "tatoeba": 1.0,
-    "tatoeba-full": 1.0,
+    "tatoeba": 2.0,
+    "tatoeba-full": 2.0,
+    "hsk-sentences": 2.0,
+    "xstorycloze": 1.5,
     "jec-basic": 1.0,
+    "storybooks": 1.5,
+    "mgsm": 1.5,
+    "xpersona": 1.0,
     "massive": 0.5,
-    "storybooks": 1.0,
-    "mgsm": 1.0,
-    "ud-pud": 1.0,
-    "xquad": 1.0,
-    "tico19": 0.7,
-    "gnome-help": 1.0,
-    "python-docs": 0.2,
+    "crosswoz": 0.7,
+    "multiwoz": 0.25,
+    "hanzigraph": 1.0,
+    "gpt4-wordbook": 1.3,
+    "ud-pud": 2.0,
+    "xquad": 2.0,
+    "un-corpus": 0.8,
+    "mlqe-pe": 1.0,
+    "tico19": 0.8,
+    "plurality": 0.8,
+    "opensource-guide": 1.0,
+    "cataclysm-dda": 0.6,
+    "gnome-help": 1.5,
+    "python-docs": 0.25,
     "common-words": 0.8,
-    "rarer-words": 0.4,
-    "rarest-words": 0.15,
+    "rarer-words": 0.3,
+    "rarest-words": 0.1,
     "swaps": 0.1,
 }
+# No model should learn to write their Chinese: it is machine-translated, or has rare words for common ones.
+_POOR_CHINESE = ("multiwoz", "mlqe-pe", "xpersona", "rarer-words", "rarest-words", "swaps")
 _BANDS = {"common-words": slice(30_000), "rarer-words": slice(30_000, 70_000), "rarest-words": slice(70_000, None)}
-_HELD_OUT = {
+_HELD_OUT = {  # People wrote and translated all of these.
     "ud-pud": 150,
     "xquad": 120,
     "tico19": 40,
@@ -37,13 +51,19 @@ _HELD_OUT = {
     "massive": 40,
     "storybooks": 30,
     "gnome-help": 20,
+    "xstorycloze": 150,
+    "un-corpus": 50,
+    "cataclysm-dda": 50,
+    "opensource-guide": 30,
+    "plurality": 20,
 }
+_STOPS = {".": "。", "?": "？", "!": "！"}
 _SWAPS = 200_000
-_NOT_FRAMES = ("python-docs", "massive")  # Their tone would be copied into every swap.
+_NOT_FRAMES = ("python-docs", "massive", "multiwoz", "crosswoz")  # Their tone would be copied into every swap.
 _SHOWPIECE = "爱编程"  # The README's first command must show learning, so no swap may spell it by chance.
 
 
-def write_mix(data: Path, work: Path) -> tuple[list[WeightedFiles], Files]:
+def write_mix(data: Path, work: Path, into_chinese: bool = False) -> tuple[list[WeightedFiles], Files]:
     """The corpora and the validation set, which is `work/dev-other` after Tatoeba's dev set."""
     dice = random.Random(1)
     corpora = {folder.name: read(folder / "train") for folder in sorted((data / "starter").iterdir())}
@@ -63,15 +83,20 @@ def write_mix(data: Path, work: Path) -> tuple[list[WeightedFiles], Files]:
     corpora = {name: list(usable(pairs)) for name, pairs in corpora.items()}
     swapper = Swapper(dictionary, [target for pairs in corpora.values() for _, target in pairs])
     frames = [pair for name, pairs in corpora.items() if name not in _NOT_FRAMES for pair in pairs]
-    corpora["swaps"] = list(islice(usable(swapper.pairs(frames, dice)), _SWAPS))
+    corpora["swaps"] = list(islice(usable(swapper.pairs(frames, dice)), 0 if into_chinese else _SWAPS))
     corpora |= {name: list(usable(dictionary[band])) for name, band in _BANDS.items()}
+    if into_chinese:
+        corpora["hanzigraph"] = list(map(_with_final_stop, corpora["hanzigraph"]))
+        commonest = {english: chinese for chinese, english in reversed(corpora["common-words"])}
+        corpora["common-words"] = [(chinese, english) for english, chinese in commonest.items()]
 
-    _write(work / "dev-other", other)
+    _write(work / "dev-other", other, into_chinese)
     mix = [
-        WeightedFiles(**_write(work / name, corpora[name]).model_dump(), weight=weight)
+        WeightedFiles(**_write(work / name, corpora[name], into_chinese).model_dump(), weight=weight)
         for name, weight in WEIGHTS.items()
+        if not (into_chinese and name in _POOR_CHINESE)
     ]
-    return mix, _write(work / "valid", valid)
+    return mix, _write(work / "valid", valid, into_chinese)
 
 
 def read(stem: Path) -> list[Pair]:
@@ -79,11 +104,16 @@ def read(stem: Path) -> list[Pair]:
     return list(zip(*sides, strict=True))
 
 
-def _write(stem: Path, pairs: list[Pair]) -> Files:
-    files = Files(source=stem.with_suffix(".zh"), target=stem.with_suffix(".en"))
-    for path, side in zip((files.source, files.target), zip(*pairs, strict=True), strict=True):
+def _write(stem: Path, pairs: list[Pair], into_chinese: bool) -> Files:
+    chinese, english = stem.with_suffix(".zh"), stem.with_suffix(".en")
+    for path, side in zip((chinese, english), zip(*pairs, strict=True), strict=True):
         path.write_text("".join(f"{line}\n" for line in side), encoding="utf-8")
-    return files
+    return Files(source=english, target=chinese) if into_chinese else Files(source=chinese, target=english)
+
+
+def _with_final_stop(pair: Pair) -> Pair:
+    chinese, english = pair
+    return chinese + _STOPS.get(english[-1], "") * chinese[-1].isalnum(), english
 
 
 def _bare(text: str) -> str:

@@ -1,8 +1,9 @@
 """Data augmentation: in each epoch a few pairs are rewritten, to teach what the corpus itself may lack.
 
-Above all that is placeholders: a word and its translation are swapped for one, or get marks around them.
+Above all that is placeholders: a word and its translation are swapped for one, or a word or phrase gets marks around it.
 """
 
+import itertools
 import random
 import re
 
@@ -17,6 +18,8 @@ from nmtx.text.tokens import FIRST_ORDINARY, Kind
 from nmtx.text.vocabularies import Vocabularies
 
 SHARE = 0.08  # Of pairs, drawn afresh in each epoch.
+_PHRASES = 0.03  # Of pairs. Links and emphasis mostly enclose several words.
+_LONGEST_PHRASE = 8  # Pieces.
 _FRAGMENTS = 0.05  # Of pairs. People type lone words, or no full stop, where a corpus has only sentences.
 _CARRIES_ON = re.compile(f"{SPACED_CHARACTER}|['’](?!s)\\w")  # "don" is no word in "don't", but "Tom" is in "Tom's".
 _FUNCTION_WORDS = 50  # The commonest pieces, which no term stands in for.
@@ -59,10 +62,10 @@ class Augmentation:
     def apply(self, source: Ragged, target: Ragged, seed: int) -> tuple[Ragged, Ragged]:
         """The same pairs in another order, a few of them rewritten."""
         dice = random.Random(seed)
-        chosen = dice.sample(range(len(source)), round((SHARE + _FRAGMENTS) * len(source)))
-        masked = round(SHARE * len(source))
-        pairs = [self._with_placeholders(source[row], target[row], dice) for row in chosen[:masked]]
-        pairs += [self._fragment(source[row], target[row], dice) for row in chosen[masked:]]
+        shares = {self._with_placeholders: SHARE, self._with_marked_phrase: _PHRASES, self._fragment: _FRAGMENTS}
+        rewrites = [rewrite for rewrite, share in shares.items() for _ in range(round(share * len(source)))]
+        chosen = dice.sample(range(len(source)), len(rewrites))
+        pairs = [rewrite(source[row], target[row], dice) for rewrite, row in zip(rewrites, chosen, strict=True)]
         rest: Ints = np.delete(np.arange(len(source)), chosen)
         array_dice = np.random.default_rng(seed)
         return (
@@ -100,6 +103,18 @@ class Augmentation:
                     row[place - 1] = []
         return [piece for part in sources for piece in part], [piece for part in targets for piece in part]
 
+    def _with_marked_phrase(self, source: Row, target: Row, dice: random.Random) -> tuple[Row, Row]:
+        phrases = _phrases(self._links(source, target))
+        clauses = self._source.clauses(source), self._target.clauses(target)
+        if len(clauses[0]) == len(clauses[1]) and dice.random() < (0.5 if len(clauses[0]) > 1 else 0.15):
+            phrases += [pair for pair in zip(*clauses, strict=True) if _are_alike_in_size(*pair)]
+        if not phrases or min(source) < FIRST_ORDINARY:
+            return source, target
+        left, right = dice.choice(phrases)
+        first = dice.choice([0, 0, 1, 2])
+        marks = Kind.MARK.ids[first : first + 2]
+        return _enclosed(source, left, *marks), _enclosed(target, right, *marks)
+
     def _links(self, source: Row, target: Row) -> list[tuple[int, int]]:
         """Places of whole words that translate each other, where there can be no doubt which."""
         links = {}
@@ -112,6 +127,26 @@ class Augmentation:
         return [(left, right) for right, left in links.items()]
 
 
+def _phrases(links: list[tuple[int, int]]) -> list[tuple[range, range]]:
+    """Stretches from one link to another, that no other link leaves or enters."""
+    found = []
+    for (start, one), (end, other) in itertools.combinations(sorted(links), 2):
+        left, right = range(start, end + 1), range(min(one, other), max(one, other) + 1)
+        is_whole = all((source in left) == (target in right) for source, target in links)
+        if is_whole and len(left) <= _LONGEST_PHRASE and _are_alike_in_size(left, right):
+            found.append((left, right))
+    return found
+
+
+def _are_alike_in_size(left: range, right: range) -> bool:
+    shorter, longer = sorted([len(left), len(right)])
+    return shorter > 0 and longer <= 1.4 * shorter + 1.5
+
+
+def _enclosed(row: Row, phrase: range, opening: int, closing: int) -> Row:
+    return [*row[: phrase.start], opening, *row[phrase.start : phrase.stop], closing, *row[phrase.stop :]]
+
+
 class _Words:
     """What part each piece plays in a word or a sentence."""
 
@@ -120,7 +155,13 @@ class _Words:
         self.starts = [bool(start.fullmatch(piece)) for piece in subwords.pieces]
         self.articles = {index for index, piece in enumerate(subwords.pieces) if _ARTICLE.fullmatch(piece)}
         self.stops = {index for index, piece in enumerate(subwords.pieces) if piece in (".", "。")}
+        self._pauses = {index for index, piece in enumerate(subwords.pieces) if piece in tuple(".。,，?？!！;；")}
         self._pieces = subwords.pieces
+
+    def clauses(self, row: Row) -> list[range]:
+        """The places between its commas and stops."""
+        bounds = [-1, *(place for place, piece in enumerate(row) if piece in self._pauses), len(row)]
+        return [range(start + 1, end) for start, end in itertools.pairwise(bounds) if end > start + 1]
 
     def ends_word(self, row: Row, place: int) -> bool:
         following = "".join(self._pieces[piece] for piece in row[place + 1 : place + 3])

@@ -10,6 +10,7 @@ from nmtx.text.tokens import PAD
 
 # Logits held at once: within a CPU core's share of the cache, or enough to keep a GPU busy.
 _CPU_LOGITS, _GPU_LOGITS = 1 << 20, 1 << 28
+_LEAST_ROWS = {torch.bfloat16: 512}  # Each chunk rounds the summed gradient again.
 
 
 def smoothed_cross_entropy(states: Tensor, output: nn.Linear, labels: Tensor, smoothing: float) -> Tensor:
@@ -30,7 +31,7 @@ class _FusedLoss(torch.autograd.Function):
     ) -> Tensor:
         real = (labels != PAD)[:, None]  # [N, 1]
         states = states * real
-        rows = max(64, (_CPU_LOGITS if states.is_cpu else _GPU_LOGITS) // len(weight))
+        rows = max(_LEAST_ROWS.get(weight.dtype, 64), (_CPU_LOGITS if states.is_cpu else _GPU_LOGITS) // len(weight))
         states_grad, weight_grad = torch.empty_like(states), torch.zeros_like(weight)
         bias_grad = weight.new_zeros(len(weight))
         surprise = torch.empty_like(real, dtype=torch.promote_types(weight.dtype, torch.float32))

@@ -154,9 +154,11 @@ class ScaledDotProductAttention(nn.Module):
         if cache is not None:
             keys, values = cache.extend(keys, values)
         q, k, v = (split_heads(x, self.heads) for x in (queries, keys, values))
+        if q.is_cpu and q.dtype == torch.bfloat16:  # For short rows the CPU's kernel is five times as fast in float32.
+            q, k, v = q.float(), k.float(), v.float()
         # A cache holds only the past, so there is no future to hide. A mask that is given must hide it.
         heads = F.scaled_dot_product_attention(q, k, v, mask, is_causal=self.causal and cache is None and mask is None)
-        return heads.transpose(1, 2).flatten(2)
+        return heads.to(queries.dtype).transpose(1, 2).flatten(2)
 
 
 class MultiHeadAttention(nn.Module):

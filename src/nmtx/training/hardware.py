@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as distributed
 
+from nmtx.model.config import ModelConfig
 from nmtx.model.devices import choose_device
 from nmtx.system.cpu import usable_cores
 from nmtx.training.plan import Power
@@ -17,6 +18,7 @@ from nmtx.training.torchrun import torchrun_place
 T = TypeVar("T")
 _CORE_FLOPS = 50e9  # What a training step gets from one AVX2 core. Nominal, so that plans repeat.
 _MULTIPROCESSOR_FLOPS = 0.5e12
+_NARROW_FROM_WIDTH = 128
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,13 @@ class Hardware:
     @property
     def bfloat16(self) -> bool:
         return self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+    def precision(self, network: ModelConfig) -> torch.dtype:
+        """Of the products in a training step. The weights and the optimiser's state are always float32."""
+        if self.device.type == "cpu":
+            is_faster = network.d_model >= _NARROW_FROM_WIDTH and torch.cpu._is_avx512_bf16_supported()
+            return torch.bfloat16 if is_faster else torch.float32
+        return torch.bfloat16 if self.bfloat16 else torch.float32
 
     def __str__(self) -> str:
         name = {"cpu": f"{self.cores} CPU core{'s' * (self.cores > 1)}", "mps": "the Apple GPU"}.get(self.device.type)

@@ -27,13 +27,11 @@ Spellings = Mapping[str, SpellingFeatures]  # By the name of an embedding table.
 RunAll = Callable[[Iterable[Callable[[], None]]], object]
 
 
-def orthogonalize(matrices: Tensor) -> Tensor:
+def orthogonalize(matrices: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """[G, rows, columns] -> the same, with singular values near 1."""
     if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalize(matrices.mT).mT
-    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    if x.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False):
-        x = x.bfloat16()
+        return orthogonalize(matrices.mT, dtype).mT
+    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(dtype)
     for a, b, c in _NEWTON_SCHULZ:
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
@@ -58,8 +56,11 @@ class _SpeltTable:
 
 
 class Optimizer:
-    def __init__(self, model: Transformer, recipe: Recipe, spellings: Spellings | None = None) -> None:
-        self._recipe = recipe
+    def __init__(
+        self, model: Transformer, recipe: Recipe, spellings: Spellings | None = None, dtype: torch.dtype = torch.float32
+    ) -> None:
+        """`dtype` is for Muon's products."""
+        self._recipe, self._dtype = recipe, dtype
         in_layers = {*model.encoder.parameters(), *model.decoder.parameters()}
         by_shape: dict[torch.Size | None, list[nn.Parameter]] = defaultdict(list)
         for parameter in model.parameters():
@@ -120,7 +121,7 @@ class Optimizer:
     def _muon_step(self, group: _Group, rate: float) -> None:
         rate *= self._recipe.learning_rate
         group.momentum.lerp_(group.gradients, 1 - _MOMENTUM)
-        update = orthogonalize(group.gradients.lerp_(group.momentum, _MOMENTUM))  # Nesterov.
+        update = orthogonalize(group.gradients.lerp_(group.momentum, _MOMENTUM), self._dtype)  # Nesterov.
         _, rows, columns = update.shape
         group.weights.mul_(1 - rate * self._recipe.weight_decay)
         group.weights.sub_(update, alpha=rate * max(1, rows / columns) ** 0.5)

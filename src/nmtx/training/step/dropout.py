@@ -27,7 +27,7 @@ class MaskSupply:
         if len(mask) < x.numel() + _SPARE:
             # numpy's stream is the same however much is drawn, so a resumed run sees the same masks.
             kept = np.random.default_rng(self._seed).random(2 * x.numel() + _SPARE) >= self._probability
-            mask = self._mask = torch.from_numpy(kept) / (1 - self._probability)
+            mask = self._mask = (torch.from_numpy(kept) / (1 - self._probability)).to(x.dtype)
         start = self._local.dice.randrange(_SPARE)
         return mask[start : start + x.numel()].view(x.shape)
 

@@ -17,7 +17,7 @@ from nmtx.training.optimizer import Optimizer, Spellings
 from nmtx.training.plan import Recipe
 from nmtx.training.step.cuda_graphs import GraphedFunction
 from nmtx.training.step.dropout import MaskSupply
-from nmtx.training.step.objective import Objective
+from nmtx.training.step.objective import NarrowObjective, Objective
 
 T = TypeVar("T")
 _VALIDATION_BYTES = 1 << 29
@@ -28,11 +28,12 @@ class Stepper:
         self, model: Transformer, recipe: Recipe, hardware: Hardware, seed: int, spellings: Spellings | None = None
     ) -> None:
         self._hardware, self._seed = hardware, seed
-        self.optimizer = Optimizer(model.to(hardware.device), recipe, spellings)
+        dtype = hardware.precision(model.config)
+        self.optimizer = Optimizer(model.to(hardware.device), recipe, spellings, dtype)
         hardware.copy_from_leader(self.optimizer.weights)
         self._masks = MaskSupply(recipe.dropout, seed)
         objective = Objective(model, recipe.label_smoothing)
-        self._loss = objective.in_bfloat16 if hardware.bfloat16 else objective
+        self._loss = objective if dtype == torch.float32 else NarrowObjective(objective, dtype)
         self._splits = 1  # Of each micro-batch. Doubles when the device runs out of memory.
         self.threads = Threads(2) if hardware.side_by_side(recipe.micro_batches) == 2 else None
         if hardware.device.type == "cpu":
