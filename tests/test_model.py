@@ -100,8 +100,11 @@ def test_no_position_sees_padding(form):
 def test_cached_decoding_equals_a_full_pass(form):
     network, mask = random_network(**form), padding_mask(SOURCE)
     memories = network.encode(SOURCE, mask)
-    caches = [KeyValueCache(torch.empty(2, 4, 32), torch.empty(2, 4, 32)) for _ in network.decoder]
-    steps = [network.decode(TARGET[:, t : t + 1], memories, mask, torch.tensor([t]), caches=caches) for t in range(4)]
+    buffers, steps = torch.zeros(len(network.decoder), 2, 2, 4, 32), []
+    for position in torch.arange(4)[:, None]:
+        caches = [KeyValueCache(layer[0], layer[1], position) for layer in buffers.unbind()]
+        is_written = (torch.arange(4) <= position)[None, None, None]
+        steps.append(network.decode(TARGET[:, position], memories, mask, position, is_written, caches))
     torch.testing.assert_close(torch.cat(steps, dim=1), network.states(SOURCE, TARGET))
 
 

@@ -214,4 +214,4 @@ def test_digits_that_the_model_invents_are_forbidden_on_a_second_try(starter):
     assert verifier.keeps(segment, "He was born that year.") and not verifier.keeps(segment, "He was born in 1970.")
     (again,) = verifier.segments_to_retry(segment, "He was born in 1970.")
     digits, word = (row[-1] for row in pipeline._vocabularies.target.encode(["19", "the"]))
-    assert not pipeline.constraints(again).allows((), digits) and pipeline.constraints(again).allows((), word)
+    assert digits in pipeline.constraints(again).forbidden and word not in pipeline.constraints(again).forbidden

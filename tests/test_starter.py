@@ -42,7 +42,7 @@ def test_pruning_seldom_changes_a_translation_and_saves_much_work():
         def start(self, *arguments, **options):
             decoding = super().start(*arguments, **options)
             step = decoding.step
-            decoding.step = lambda parents, tokens: (rows[margin].extend(tokens), step(parents, tokens))
+            decoding.step = lambda parents, *rest: rows[margin].extend(parents) or step(parents, *rest)
             return decoding
 
     engine, found = Counting(stored.load()), {}

@@ -1,6 +1,6 @@
 """Data augmentation: in each epoch a few pairs are rewritten, to teach what the corpus itself may lack.
 
-Above all that is placeholders: a word and its translation are swapped for one, or a word or phrase gets marks around it.
+Above all that is placeholders: one stands for a word and its translation, or marks stand around a word or phrase.
 """
 
 import itertools

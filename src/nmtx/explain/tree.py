@@ -1,13 +1,13 @@
 """Every hypothesis that a search kept, by watching the real search at work."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from nmtx.decode.constraints import Constraints, History
-from nmtx.decode.engine import Candidate, Engine
+from nmtx.decode.constraints import Constraints
+from nmtx.decode.engine import Array, Engine, EngineWrapper
+from nmtx.decode.phrases import History
 from nmtx.decode.search import Search
 from nmtx.system.arrays import Ints
-from nmtx.system.workers import Threads
 from nmtx.text.tokens import END
 
 
@@ -23,34 +23,27 @@ def search_tree(engine: Engine, source: Sequence[int], constraints: Constraints,
     return Tree(watcher.totals | ended, next(iter(ended)))
 
 
-class _Watcher:
+class _Watcher(EngineWrapper):
     """An engine, and its one decoding, that pass everything on."""
 
-    threads: Threads | None = None
-
     def __init__(self, engine: Engine) -> None:
-        self._engine, self.batch_tokens = engine, engine.batch_tokens
+        super().__init__(engine)
         self.totals: dict[History, float] = {(): 0.0}
         self.if_ended: dict[History, float] = {}  # The model's own totals, without what constraints add.
         self._live: list[History] = []
+        self._scores: Array = None
 
     def start(self, sources: Ints, beam: int, steps: int) -> "_Watcher":
         self._decoding = self._engine.start(sources, beam, steps)
         return self
 
-    def step(self, parents: list[int], tokens: list[int]) -> None:
+    def step(self, parents: Array, tokens: Array, sentences: Array, ranks: Array) -> Array:
         live: list[History] = []
-        if self._live:
-            for parent, token, scores in zip(parents, tokens, self.reconsider(parents, 1, tokens), strict=True):
-                live.append((*self._live[parent], token))
-                self.totals[live[-1]] = self.totals[self._live[parent]] + scores[token]
+        for parent, token in zip(parents.tolist(), tokens.tolist(), strict=True) if self._live else ():
+            live.append((*self._live[parent], token))
+            self.totals[live[-1]] = self.totals[self._live[parent]] + float(self._scores[parent, token])
         self._live = live or [()]
-        self._decoding.step(parents, tokens)
-        for history, scores in zip(self._live, self.reconsider(list(range(len(tokens))), 1, [END]), strict=True):
-            self.if_ended[history] = self.totals[history] + scores[END]
-
-    def best(self, count: int, margin: float) -> Iterable[Candidate]:
-        return self._decoding.best(count, margin)
-
-    def reconsider(self, hypotheses: list[int], count: int, asked: Sequence[int]) -> list[dict[int, float]]:
-        return self._decoding.reconsider(hypotheses, count, asked)
+        self._scores = self._decoding.step(parents, tokens, sentences, ranks)
+        for history, score in zip(self._live, self._scores[:, END].tolist(), strict=True):
+            self.if_ended[history] = self.totals[history] + score
+        return self._scores + 0  # A copy, for search to change.

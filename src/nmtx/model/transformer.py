@@ -122,17 +122,13 @@ class RotaryPositions(nn.Module):
 class KeyValueCache:
     """What one decoder layer has seen so far, in buffers allocated before decoding starts."""
 
-    keys: Tensor  # [at least B, longest T, D]
+    keys: Tensor  # [B, positions, D]
     values: Tensor
-    length: int = 0
+    position: Tensor  # [1]: the next to write. As a tensor it can change under a recorded step.
 
     def extend(self, keys: Tensor, values: Tensor) -> KeysValues:
-        """Add one position, [B, 1, D], and return all so far."""
-        rows = len(keys)
-        self.keys[:rows, self.length] = keys[:, 0]
-        self.values[:rows, self.length] = values[:, 0]
-        self.length += 1
-        return self.keys[:rows, : self.length], self.values[:rows, : self.length]
+        """Write one position, [B, 1, D], and return the whole buffers."""
+        return self.keys.index_copy_(1, self.position, keys), self.values.index_copy_(1, self.position, values)
 
 
 class ScaledDotProductAttention(nn.Module):
@@ -156,7 +152,7 @@ class ScaledDotProductAttention(nn.Module):
         q, k, v = (split_heads(x, self.heads) for x in (queries, keys, values))
         if q.is_cpu and q.dtype == torch.bfloat16:  # For short rows the CPU's kernel is five times as fast in float32.
             q, k, v = q.float(), k.float(), v.float()
-        # A cache holds only the past, so there is no future to hide. A mask that is given must hide it.
+        # A cache with no mask holds only the past. A mask that is given must hide the future.
         heads = F.scaled_dot_product_attention(q, k, v, mask, is_causal=self.causal and cache is None and mask is None)
         return heads.to(queries.dtype).transpose(1, 2).flatten(2)
 

@@ -14,7 +14,7 @@ from itertools import chain, islice
 from threading import Event
 from typing import NamedTuple, TypeVar
 
-from nmtx.decode.engine import Decoding, Engine
+from nmtx.decode.engine import Decoding, Engine, EngineWrapper
 from nmtx.protect.spans import Marked, length_of
 from nmtx.system.arrays import Ints
 from nmtx.system.cpu import usable_cores
@@ -36,12 +36,12 @@ class _Job(NamedTuple):
     result: "asyncio.Future[list[Choices]]"
 
 
-class _LongWork:
+class _LongWork(EngineWrapper):
     """An engine with other threads than short work waits for. It stops between batches once its request is over."""
 
     def __init__(self, threads: Threads, over: Event, engine: Engine) -> None:
-        self.threads, self.batch_tokens = engine.threads and threads, engine.batch_tokens
-        self._engine, self._over = engine, over
+        super().__init__(engine)
+        self.threads, self._over = engine.threads and threads, over
 
     def start(self, sources: Ints, beam: int, steps: int) -> Decoding:
         if self._over.is_set():

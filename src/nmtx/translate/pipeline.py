@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from nmtx.decode.constraints import Constraints
 from nmtx.decode.engine import Engine
-from nmtx.decode.phrase_constraints import PhraseConstraints
+from nmtx.decode.phrases import Phrases
 from nmtx.decode.search import Search
 from nmtx.errors import NmtxError
 from nmtx.protect.glossary import Glossary
@@ -130,7 +130,7 @@ class Pipeline:
     def constraints(self, segment: Segment) -> Constraints:
         longest = int(len(segment.ids) * max(1.5, 2 * self._description.length_ratio)) + 10
         if segment.phrases:
-            return PhraseConstraints(segment.ids, longest, segment.phrases, self._vocabularies.target)
+            return Constraints(segment.ids, longest, True, phrases=Phrases(segment.phrases, self._vocabularies.target))
         forbidden = self._digit_tokens if segment.forbids_digits else frozenset()
         return Constraints(segment.ids, longest, self._description.family.may_repeat_words, forbidden)
 

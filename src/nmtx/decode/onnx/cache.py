@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import platformdirs
 
+from nmtx.decode.onnx.graphs import Graphs
 from nmtx.errors import NmtxError
 from nmtx.store.model_folder import StoredModel
 from nmtx.system.files import remove_abandoned_files
@@ -28,8 +29,8 @@ def cache_folder() -> Path:
     return Path(os.environ.get("NMTX_CACHE") or platformdirs.user_cache_dir("nmtx"))
 
 
-def graphs_for(stored: StoredModel, loaded: "Transformer | None" = None) -> tuple[bytes, bytes]:
-    """The encoder and the decoder step. A cache that cannot be read or written only costs time."""
+def graphs_for(stored: StoredModel, loaded: "Transformer | None" = None) -> Graphs:
+    """A cache that cannot be read or written only costs time."""
     key = _key(stored)
     path = cache_folder() / f"{key}.graphs"
     with suppress(NmtxError, OSError, KeyError):
@@ -37,23 +38,26 @@ def graphs_for(stored: StoredModel, loaded: "Transformer | None" = None) -> tupl
         if notes["key"] == key:
             with suppress(OSError):
                 path.touch()
-            return arrays.pop("encoder").tobytes(), arrays.pop("step").tobytes()
+            return Graphs(arrays.pop("encoder").tobytes(), arrays.pop("step").tobytes(), arrays.get("pieces"))
 
     if not loaded:
         _log.info(f"First use of {stored.name} here: building its fast int8 form, which is kept for next time.")
     model = loaded or stored.load()
     from nmtx.decode.onnx.export import export_graphs
 
-    encoder, step = export_graphs(model, stored.family.fixed_activation_scales)
+    # A published model numbers both languages' pieces together, and never writes the source's.
+    pieces = np.array(stored.vocabularies.target.used_ids())
+    is_all = len(pieces) == len(stored.vocabularies.target)
+    graphs = export_graphs(model, stored.family.fixed_activation_scales, None if is_all else pieces)
     try:
         if _key(stored) == key:  # Training may have saved new weights meanwhile.
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            arrays = {"encoder": np.frombuffer(encoder, np.uint8), "step": np.frombuffer(step, np.uint8)}
-            write_tensors(path, arrays, key=key)
+            arrays = {"encoder": np.frombuffer(graphs.encoder, np.uint8), "step": np.frombuffer(graphs.step, np.uint8)}
+            write_tensors(path, arrays if is_all else arrays | {"pieces": pieces}, key=key)
             _trim(path)
     except OSError as error:
         _log.info(f"It cannot be kept in {path.parent}: {error.strerror}. $NMTX_CACHE names another folder.")
-    return encoder, step
+    return graphs
 
 
 def _key(stored: StoredModel) -> str:

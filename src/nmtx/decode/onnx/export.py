@@ -18,16 +18,28 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from nmtx.decode.onnx.calibrate import Range, measure_ranges
+from nmtx.decode.onnx.graphs import Graphs
 from nmtx.model.transformer import Embedding, RotaryPositions, ScaledDotProductAttention, Transformer
+from nmtx.system.arrays import Ints
 
 _MICROSOFT = "com.microsoft"
 _FLOAT, _INT32, _INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
 
 
-def export_graphs(model: Transformer, fixed_scales: bool = True) -> tuple[bytes, bytes]:
+def export_graphs(model: Transformer, fixed_scales: bool = True, pieces: Ints | None = None) -> Graphs:
     """Fixed scales are quicker. Without them each position gets its own, which suits any model's outliers."""
+    model = model if pieces is None else _with_only(pieces, model)
     ranges = measure_ranges(model) if fixed_scales else {}
-    return _encoder(model, ranges), _step(model, ranges)
+    return Graphs(_encoder(model, ranges), _step(model, ranges), pieces)
+
+
+def _with_only(pieces: Ints, model: Transformer) -> Transformer:
+    """The same network, reading and writing only these target pieces."""
+    narrow = copy.deepcopy(model, {id(each): each for each in model.parameters()})
+    narrow.output.weight = narrow.target_embedding.weight = nn.Parameter(model.output.weight[pieces])
+    if model.output.bias is not None:
+        narrow.output.bias = nn.Parameter(model.output.bias[pieces])
+    return narrow
 
 
 def _encoder(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:

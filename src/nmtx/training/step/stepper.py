@@ -10,12 +10,12 @@ from torch import Tensor
 
 from nmtx.data.batches import Batch
 from nmtx.errors import NmtxError
+from nmtx.model.cuda_graphs import GraphedFunction
 from nmtx.model.transformer import Transformer
 from nmtx.system.workers import Threads
 from nmtx.training.hardware import Hardware
 from nmtx.training.optimizer import Optimizer, Spellings
 from nmtx.training.plan import Recipe
-from nmtx.training.step.cuda_graphs import GraphedFunction
 from nmtx.training.step.dropout import MaskSupply
 from nmtx.training.step.objective import NarrowObjective, Objective
 
