@@ -22,6 +22,7 @@ from nmtx.data.packing import packed
 from nmtx.data.stream import BatchStream, Pools, Position
 from nmtx.model.transformer import Transformer
 from nmtx.store.model_folder import StoredModel
+from nmtx.training.fit import spellings_of
 from nmtx.training.hardware import claim_hardware
 from nmtx.training.plan import make_plan
 from nmtx.training.settings import Settings
@@ -39,7 +40,9 @@ def training(preset: str, batch: int, corpus: Corpus) -> None:
             Settings(network={"preset": preset}, recipe={"batch_tokens": batch}), corpus, hardware.power(), None
         )
     recipe = plan.recipe
-    stepper = Stepper(Transformer(plan.network, recipe.dropout), recipe, hardware, seed=1)
+    model = Transformer(plan.network, recipe.dropout)
+    spellings = spellings_of(model, corpus, hardware) if recipe.spelling_features else None
+    stepper = Stepper(model, recipe, hardware, 1, spellings)
     augmentation = Augmentation(Lexicon.learn(corpus), corpus.vocabularies, recipe.subword_dropout)
     pools = Pools(corpus, augmentation, recipe.batch_tokens // recipe.micro_batches, 1, packed)
     stream = BatchStream(pools, Position(), helped=True)

@@ -97,6 +97,7 @@ def test_no_position_sees_padding(form):
 
 
 @FORMS
+@torch.no_grad()
 def test_cached_decoding_equals_a_full_pass(form):
     network, mask = random_network(**form), padding_mask(SOURCE)
     memories = network.encode(SOURCE, mask)
@@ -126,7 +127,8 @@ def test_the_fused_loss_and_its_gradients_equal_torchs(smoothing, bias):
 
 
 @FORMS
-def test_the_gradient_holds_in_bfloat16(form):
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_gradient_holds_in_16_bits(form, dtype):
     objective = Objective(random_network(**form), 0.1)
 
     def gradient(loss):
@@ -134,5 +136,5 @@ def test_the_gradient_holds_in_bfloat16(form):
             [each.flatten() for each in torch.autograd.grad(loss(SOURCE, TARGET), [*objective.parameters()])]
         )
 
-    rough, exact = gradient(NarrowObjective(objective, torch.bfloat16)), gradient(objective)
+    rough, exact = gradient(NarrowObjective(objective, dtype)), gradient(objective)
     assert rough.dtype == torch.float32 and 0 < (rough - exact).norm() / exact.norm() < 0.1

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmtx.decode.constraints import Constraints
+from nmtx.decode.masks import Masks
 from nmtx.decode.onnx.engine import OnnxEngine
 from nmtx.decode.onnx.export import export_graphs
 from nmtx.decode.search import Search
@@ -87,6 +88,45 @@ def test_each_placeholder_arrives_once_even_from_an_untrained_model(engines, row
         for each in found:
             assert each.tokens
             assert sorted(t for t in each.tokens if t < FIRST_ORDINARY) == sorted(t for t in row if t < FIRST_ORDINARY)
+
+
+def test_steps_at_a_fixed_shape_equal_ordinary_ones():
+    """As a GPU records them. Its buffers outlive a batch, so several batches follow one another."""
+    network, dice, shapes = random_network(rotary=True), np.random.default_rng(0), set()
+
+    def record(step):
+        return lambda *inputs: shapes.add(tuple(each.shape for each in inputs)) or step(*inputs)
+
+    fixed, ordinary = TorchEngine(network, record=record), TorchEngine(network)
+    for count in (2, 1, 9, 3, 1):
+        rows = [dice.integers(FIRST_PLACEHOLDER, 40, length).tolist() for length in dice.integers(1, 9, count)]
+        for found, expected in zip(search(fixed, rows, 4, 9), search(ordinary, rows, 4, 9), strict=True):
+            assert [each.tokens for each in found] == [each.tokens for each in expected]
+            assert [each.score for each in found] == pytest.approx([each.score for each in expected], abs=1e-4)
+    assert len(shapes) == 2
+
+
+@pytest.mark.parametrize("name", ["torch", "onnx"])
+def test_forbidden_tokens_are_forbidden_only_to_their_sentence(engines, name):
+    ((free,),) = search(engines[name], [[31, 32]], beam=1, longest=6)
+    both = [Constraints([31, 32], 6, forbidden=frozenset(free.tokens)), Constraints([31, 32], 6)]
+    (limited,), (other,) = Search(1).run(engines[name], [[31, 32]] * 2, both)
+    assert other.tokens == free.tokens and set(limited.tokens).isdisjoint(free.tokens)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from([30, 31, 32]), min_size=1, max_size=14), st.booleans())
+def test_the_loop_mask_follows_its_definition(engines, history, repeats):
+    def loops(tokens):
+        runs = ((period, period + (period > 1) + (3 if repeats else 1)) for period in range(1, 13))
+        return any(len(tokens) >= run + p and tokens[-run:] == tokens[-run - p : -p] for p, run in runs)
+
+    scores, first = np.zeros((1, 40), np.float32), np.zeros(1, int)
+    masks = Masks(engines["onnx"].arrays, np.arange(40)[None], [Constraints([33, 34], 50, repeats)])
+    masks.apply(scores, first, np.array([[START, *history]]), first)
+    assert [token for token in range(FIRST_ORDINARY, 40) if scores[0, token] < 0] == [
+        token for token in (30, 31, 32) if loops([*history, token])
+    ]
 
 
 def test_loops_are_stopped(engines):

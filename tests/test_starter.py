@@ -9,7 +9,7 @@ from nmtx import NmtxError, Translator
 from nmtx.decode.search import PRUNING_MARGIN, Search
 from nmtx.decode.torch_engine import TorchEngine
 from nmtx.metrics import Scorer
-from nmtx.store.lookup import STARTER_FOLDER, open_model
+from nmtx.store.lookup import STARTERS, STARTERS_FOLDER, open_model
 from nmtx.training.run import train
 from nmtx.training.settings import Settings
 from nmtx.translate.pipeline import Pipeline
@@ -90,13 +90,17 @@ def test_a_broken_or_missing_model_never_falls_through(tmp_path, monkeypatch):
 def test_a_local_folder_wins_over_a_name(model, tmp_path):
     (tmp_path / "job").mkdir()
     (tmp_path / "job" / "config.yaml").write_text("start_from: starter")
-    assert open_model(Settings.gather(tmp_path / "job" / "config.yaml", {}).start_from).folder == STARTER_FOLDER
+    assert (
+        open_model(Settings.gather(tmp_path / "job" / "config.yaml", {}).start_from).folder
+        == STARTERS_FOLDER / "starter"
+    )
     shutil.copytree(model, tmp_path / "job" / "starter")
     assert Settings.gather(tmp_path / "job" / "config.yaml", {}).start_from == str(tmp_path / "job" / "starter")
 
 
-def test_the_starter_fits_in_20_megabytes():
-    assert sum(path.stat().st_size for path in STARTER_FOLDER.iterdir()) <= 20_000_000
+def test_the_starters_fit_in_40_megabytes():
+    files = [path for name in STARTERS.values() for path in (STARTERS_FOLDER / name).glob("*")]
+    assert sum(path.stat().st_size for path in files) <= 40_000_000
 
 
 @pytest.mark.parametrize("engine", ["onnx", "torch"])

@@ -12,8 +12,8 @@ from nmtx.data.settings import Files, WeightedFiles
 
 # Passes in one epoch. The dictionary is in three bands, by word frequency.
 WEIGHTS = {
-    "tatoeba": 2.0,
-    "tatoeba-full": 2.0,
+    "tatoeba": 1.5,
+    "tatoeba-full": 1.5,
     "hsk-sentences": 2.0,
     "xstorycloze": 1.5,
     "jec-basic": 1.0,

@@ -55,11 +55,15 @@ Model = Annotated[
         "--model",
         "-m",
         metavar="MODEL",
-        help="A folder, `starter`, or a hub name. By default $NMTX_MODEL, else ./nmtx-model, else the starter.",
+        help="A folder, `starter`, `starter-en-zh` or a hub name. By default $NMTX_MODEL, ./nmtx-model or a starter.",
     ),
 ]
 To = Annotated[
-    str | None, typer.Option(metavar="CODE", help="The target language, for a published model that has several.")
+    str | None,
+    typer.Option(
+        metavar="CODE",
+        help="The target language: zh or zh-Hant for the English-Chinese starter, or one of a model's several.",
+    ),
 ]
 Glossary = Annotated[Path | None, typer.Option(metavar="FILE", help="Terms and their fixed translations, as a table.")]
 Memory = Annotated[

@@ -25,7 +25,7 @@ def explain(
 
     text, target, path = _one_line(text), None if target is None else _one_line(target), output_path(html)
     check_output(path, [])
-    chosen = choose_model(model)
+    chosen = choose_model(model, to)
 
     from nmtx.explain import explanation, page, terminal
 

@@ -14,7 +14,7 @@ def serve(
             "--model",
             "-m",
             metavar="MODEL",
-            help="A model to serve; may be repeated. By default, the starter and also $NMTX_MODEL or ./nmtx-model.",
+            help="A model to serve; may be repeated. By default, the starters and also $NMTX_MODEL or ./nmtx-model.",
         ),
     ] = None,
     host: Annotated[
@@ -32,10 +32,10 @@ def serve(
 ) -> None:
     """Serve translations: a page for people, and LibreTranslate's API for programs."""
     from nmtx.server import models, run
-    from nmtx.store.lookup import STARTER, Named, default_model
+    from nmtx.store.lookup import STARTERS, Named, default_model
 
     with run.listen(host, port) as listener:
-        names: Sequence[Named] = model or [*filter(None, [default_model()]), STARTER]
+        names: Sequence[Named] = model or [*filter(None, [default_model()]), STARTERS["zh-en"]]
         tables = {"glossary": glossary, "memory": memory}
         served = models.load(names, tables, to, encoding=glossary_encoding or "utf-8", device=device)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

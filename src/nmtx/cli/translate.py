@@ -109,7 +109,13 @@ def translate(
         _check_options(source, {*(documents.format_of(each.path) for each in found), format})
         translator = load()
         with Display() as display:
-            job = FolderJob(translator, source._replace(languages=translator.languages), beam, overwrite, display)
+            job = FolderJob(
+                translator,
+                source._replace(languages=translator.languages, target_tag=translator.target_tag),
+                beam,
+                overwrite,
+                display,
+            )
             job.run(found, list(filter(None, [glossary, memory])))
         say(job.summary())
         _report_memory(translator, memory)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nmtx.data.corpus import Corpus
+from nmtx.data.corpus import Corpus, Manifest
 from nmtx.system.arrays import Floats, Ints, Ragged
 
-_LINKS = 5_000_000  # Source token by target token, over the sampled pairs.
+LINKS = 5_000_000  # Source token by target token, over the sampled pairs.
 _ROUNDS = 4
 
 
@@ -23,13 +23,17 @@ class Lexicon:
 
     @classmethod
     def learn(cls, corpus: Corpus) -> "Lexicon":
+        """From a sample."""
         manifest = corpus.manifest
-        source_size, target_size = manifest.source_vocabulary, manifest.target_vocabulary
         rows = np.random.default_rng(0).choice(manifest.pairs, min(manifest.pairs, 200_000), replace=False)
         source, target = corpus.read(rows)
-        fitting = np.searchsorted(np.cumsum(source.lengths * target.lengths), _LINKS)
-        source, target = (side.take(np.argsort(rows[:fitting])) for side in (source, target))
+        fitting = np.searchsorted(np.cumsum(source.lengths * target.lengths), LINKS)
+        order = np.argsort(rows[:fitting])
+        return cls.of(source.take(order), target.take(order), manifest)
 
+    @classmethod
+    def of(cls, source: Ragged, target: Ragged, manifest: Manifest) -> "Lexicon":
+        source_size, target_size = manifest.source_vocabulary, manifest.target_vocabulary
         source_places, target_places = _all_links(source, target)
         keys = source.values[source_places] * target_size + target.values[target_places]
         keys, entries = np.unique(keys, return_inverse=True)

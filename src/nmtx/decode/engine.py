@@ -26,6 +26,10 @@ class ArrayLibrary(Protocol):
 class Decoding(Protocol):
     """The state of one batch. It begins with one empty hypothesis for each sentence."""
 
+    # [B, V]: the target pieces that it scores for each sentence. Its tokens are places in this table.
+    # The controls and placeholders come first, so for those a place is an id.
+    pieces: Array
+
     def step(self, parents: Array, tokens: Array, sentences: Array, ranks: Array) -> Array:
         """Extend these earlier hypotheses, each by its token. Returns the next token's log-probabilities, [N, V].
 
@@ -38,7 +42,6 @@ class Engine(Protocol):
     arrays: ArrayLibrary
     batch_tokens: int  # Source tokens in a batch, for a beam of up to four.
     threads: Threads | None  # To run batches side by side.
-    pieces: Ints | None  # If it scores only some target pieces, their ids, rising. Its tokens are places in this.
 
     def start(self, sources: Ints, beam: int, steps: int) -> Decoding:
         """Encode [sentences, length] padded sources, for at most `beam` hypotheses each and `steps` steps."""
@@ -49,4 +52,4 @@ class EngineWrapper:
 
     def __init__(self, engine: Engine) -> None:
         self.arrays, self.batch_tokens = engine.arrays, engine.batch_tokens
-        self.threads, self.pieces, self._engine = engine.threads, engine.pieces, engine
+        self.threads, self._engine = engine.threads, engine

@@ -4,12 +4,10 @@ They keep each placeholder and phrase once, and rule out an empty output, loops,
 """
 
 import math
-from collections.abc import Iterable, Sequence
-
-import numpy as np
+from collections.abc import Sequence
 
 from nmtx.decode.constraints import Constraints
-from nmtx.decode.engine import Array, Engine
+from nmtx.decode.engine import Array, ArrayLibrary
 from nmtx.decode.phrases import FORCING_PENALTY, Steering
 from nmtx.text.tokens import END, FIRST_ORDINARY, FIRST_PLACEHOLDER
 
@@ -21,16 +19,17 @@ _NEVER = -math.inf
 class Masks:
     """A rule that no sentence needs is skipped: for one sentence, an array call costs more than its work."""
 
-    def __init__(self, engine: Engine, constraints: Sequence[Constraints]) -> None:
-        self._arrays, self._xp, self._pieces = engine.arrays, engine.arrays.xp, engine.pieces
-        self._constraints, array = constraints, engine.arrays.array
+    def __init__(self, arrays: ArrayLibrary, pieces: Array, constraints: Sequence[Constraints]) -> None:
+        self._arrays, self._xp, self._pieces = arrays, arrays.xp, pieces
+        self._constraints, array = constraints, arrays.array
         self._longest = array([each.longest for each in constraints])
         self._first_limit = min(each.longest - len(each.placeholders) for each in constraints)
         self._allowed_repeats = array([2 if each.repeats else 0 for each in constraints])
         self._is_lone_word = self._flags([each.is_lone_word for each in constraints])
         self._has_phrases = self._flags([each.phrases is not None for each in constraints])
-        self._forbidden = [
-            (self._flags([each.forbidden == tokens for each in constraints]), self._columns(tokens))
+        self._forbidden = [  # Each [B, V].
+            array([[each.forbidden == tokens] for each in constraints])
+            & arrays.xp.isin(pieces[: len(constraints)], array(list(tokens)))
             for tokens in {each.forbidden for each in constraints if each.forbidden}
         ]
         self._missing = None  # [N, placeholders]
@@ -55,8 +54,8 @@ class Masks:
         if length >= self._first_limit:
             needed = length if self._missing is None else length + self._missing.sum(1)
             scores[self._longest[sentences] <= needed, FIRST_ORDINARY:] = _NEVER
-        for applies, columns in self._forbidden:
-            scores[self._xp.where(applies[sentences])[0][:, None], columns] = _NEVER
+        for is_forbidden in self._forbidden:
+            scores[is_forbidden[sentences]] = _NEVER
         if steerings:
             self._steer(scores, steerings)
 
@@ -89,8 +88,7 @@ class Masks:
         (rows,) = self._xp.where(self._has_phrases[sentences])
         constraints = [self._constraints[sentence] for sentence in sentences[rows].tolist()]
         asked = sorted({END}.union(*(each.phrases.tokens for each in constraints if each.phrases)))
-        scores, histories, steerings = scores[rows], histories[rows, 1:], {}
-        histories = histories if self._pieces is None else self._pieces[histories]
+        scores, histories, steerings = scores[rows], self._pieces[0][histories[rows, 1:]], {}
         tables = (
             each.tolist() for each in (rows, histories, scores[:, self._columns(asked)], self._xp.amax(scores, 1))
         )
@@ -112,9 +110,6 @@ class Masks:
     def _flags(self, flags: list[bool]) -> Array:
         return self._arrays.array(flags) if any(flags) else None
 
-    def _columns(self, tokens: Iterable[int]) -> Array:
-        """Of those pieces that the engine scores."""
-        ids = np.fromiter(tokens, np.int64)
-        if self._pieces is not None:
-            ids = np.searchsorted(self._pieces, ids[np.isin(ids, self._pieces)])
-        return self._arrays.array(ids)
+    def _columns(self, tokens: Sequence[int]) -> Array:
+        """Only published models get phrases, and they score the same pieces, in rising order, for all sentences."""
+        return self._xp.searchsorted(self._pieces[0], self._arrays.array(tokens))

@@ -1,7 +1,7 @@
 """Beam search on arrays, written once for numpy and torch. Greedy search is a beam of one.
 
 The live hypotheses of all sentences are the rows of one table, so a pruned one costs nothing more.
-Shapes: B sentences, N live hypotheses, C candidates, V target pieces.
+Shapes: B sentences, N live hypotheses, C candidates, V scored pieces.
 """
 
 import math
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nmtx.decode.constraints import Constraints
-from nmtx.decode.engine import Array, Engine
+from nmtx.decode.engine import Array, ArrayLibrary, Engine
 from nmtx.decode.masks import Masks
 from nmtx.errors import NmtxError
 from nmtx.system.arrays import padded
@@ -35,7 +35,8 @@ class Search:
     ) -> list[list[Hypothesis]]:
         """Up to `beam` hypotheses for each source, best first."""
         decoding = engine.start(padded(sources, PAD), self.beam, steps=max(each.longest for each in constraints) + 1)
-        masks, beams = Masks(engine, constraints), _Beams(self, engine, constraints)
+        batch = engine.arrays, decoding.pieces, constraints
+        masks, beams = Masks(*batch), _Beams(self, *batch)
         while len(beams.parents):
             scores = decoding.step(beams.parents, beams.tokens, beams.sentences, beams.ranks)
             masks.apply(scores, beams.parents, beams.histories, beams.sentences)
@@ -61,9 +62,9 @@ class _Candidates(NamedTuple):
 class _Beams:
     """The live hypotheses, which are the last step's chosen candidates, and the finished ones."""
 
-    def __init__(self, search: Search, engine: Engine, constraints: Sequence[Constraints]) -> None:
-        self._beam, self._margin, self._pieces = search.beam, search.margin, engine.pieces
-        self._arrays, self._xp, count = engine.arrays, engine.arrays.xp, len(constraints)
+    def __init__(self, search: Search, arrays: ArrayLibrary, pieces: Array, constraints: Sequence[Constraints]) -> None:
+        self._beam, self._margin, self._pieces = search.beam, search.margin, pieces
+        self._arrays, self._xp, count = arrays, arrays.xp, len(constraints)
         self.parents = self.sentences = self._arrays.arange(count)
         self.tokens, self.ranks, self._totals = (self._arrays.array([each] * count) for each in (START, 0, 0.0))
         self.histories = self.tokens[:, None]  # [N, steps], from the start token.
@@ -121,8 +122,7 @@ class _Beams:
         return rows
 
     def _finish(self, ended: _Candidates) -> None:
-        histories, best = self.histories[ended.parents, 1:], {}
-        histories = histories if self._pieces is None else self._pieces[histories]
+        histories, best = self._pieces[ended.sentences[:, None], self.histories[ended.parents, 1:]], {}
         for sentence, total, tokens in zip(
             ended.sentences.tolist(), ended.totals.tolist(), histories.tolist(), strict=True
         ):

@@ -12,7 +12,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nmtx import limits
 from nmtx.decode.engine import ArrayLibrary
 from nmtx.model.cuda_graphs import GraphedFunction
 from nmtx.model.transformer import KeyValueCache, Transformer, padding_mask
@@ -48,8 +47,6 @@ class _TorchArrays:
 
 
 class TorchEngine:
-    pieces: Ints | None = None
-
     def __init__(
         self, model: Transformer, threads: Threads | None = None, record: Callable[[Step], Step] | None = None
     ) -> None:
@@ -95,7 +92,8 @@ class TorchDecoding:
         self._past = weight.new_empty(rows, config.decoder_layers, 2, steps, config.d_model)
         self._memories = weight.new_empty(rows, config.decoder_layers, 2, length, config.d_model)
         self._mask = weight.new_ones(rows, 1, 1, length, dtype=torch.bool)
-        self._numbers = torch.arange(max(rows, limits.POSITIONS), device=weight.device)
+        self._numbers = torch.arange(max(rows, steps, len(weight)), device=weight.device)
+        self.pieces = self._numbers[: len(weight)].expand(rows, -1)
         self._replay = record and record(self._whole_step)
         self._length = 0
 

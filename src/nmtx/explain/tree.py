@@ -7,6 +7,7 @@ from nmtx.decode.constraints import Constraints
 from nmtx.decode.engine import Array, Engine, EngineWrapper
 from nmtx.decode.phrases import History
 from nmtx.decode.search import Search
+from nmtx.decode.torch_engine import TorchEngine
 from nmtx.system.arrays import Ints
 from nmtx.text.tokens import END
 
@@ -16,7 +17,7 @@ class Tree(NamedTuple):
     best: History
 
 
-def search_tree(engine: Engine, source: Sequence[int], constraints: Constraints, beam: int) -> Tree:
+def search_tree(engine: TorchEngine, source: Sequence[int], constraints: Constraints, beam: int) -> Tree:
     watcher = _Watcher(engine)
     (finished,) = Search(beam).run(watcher, [source], [constraints])
     ended = {(*each.tokens, END): watcher.if_ended[*each.tokens,] for each in finished}
@@ -35,6 +36,7 @@ class _Watcher(EngineWrapper):
 
     def start(self, sources: Ints, beam: int, steps: int) -> "_Watcher":
         self._decoding = self._engine.start(sources, beam, steps)
+        self.pieces = self._decoding.pieces
         return self
 
     def step(self, parents: Array, tokens: Array, sentences: Array, ranks: Array) -> Array:

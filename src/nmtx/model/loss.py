@@ -56,11 +56,11 @@ class _FusedLoss(torch.autograd.Function):
         # The even part of the target needs only the mean logit, which is linear in the weights.
         mean_weight = weight.mean(0)
         states_grad -= smoothing * mean_weight
-        weight_grad -= smoothing / len(weight) * states.sum(0)
-        above_mean = (states * (weight[labels] - mean_weight)).sum()
+        weight_grad -= smoothing / len(weight) * states.sum(0, dtype=surprise.dtype)  # float16 would overflow.
+        above_mean = (states * (weight[labels] - mean_weight)).sum(dtype=surprise.dtype)
         if bias is not None:
             bias_grad -= smoothing / len(weight) * real.sum()
-            above_mean += ((bias[labels, None] - bias.mean()) * real).sum()
+            above_mean += ((bias[labels, None] - bias.mean()) * real).sum(dtype=surprise.dtype)
         ctx.save_for_backward(states_grad * real, weight_grad, None if bias is None else bias_grad)
         return (surprise * real).sum() + smoothing * above_mean
 

@@ -1,7 +1,6 @@
 """The models that are served, and which of them a request's languages mean."""
 
 import logging
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,7 +17,6 @@ from nmtx.text.languages import LETTER, UNDETERMINED, counts_in_myriads, from_sc
 from nmtx.translate.translator import Translator
 
 _OWN_CODES = {"zt": "zh", "pb": "pt"}  # LibreTranslate's, for Traditional Chinese and Brazilian Portuguese.
-_TRADITIONAL = re.compile(r"zt|zh[-_](?:hant|tw|hk|mo).*", re.IGNORECASE)
 _CHINESE = {"zh-Hans": "Chinese (Simplified)", "zh-Hant": "Chinese (Traditional)"}
 _log = logging.getLogger("nmtx")
 _SAMPLE_CHARACTERS = 2_000
@@ -57,7 +55,7 @@ class Models:
                 raise RefusalError(400, f"{code} is not supported. {self._served}")
         if languages not in self.by_languages and languages[0] != languages[1]:
             raise RefusalError(400, f"{target} is not available as a target language from {source}. {self._served}")
-        respell = chinese.converter("s2tw") if _TRADITIONAL.fullmatch(target) else str
+        respell = chinese.script_for(target)
         return Route(self.by_languages.get(languages), languages, respell)
 
     def listed(self) -> list[dict[str, Any]]:

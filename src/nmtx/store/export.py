@@ -14,4 +14,4 @@ def export_model(stored: StoredModel, folder: Path, overwrite: bool = False) -> 
     with locked_folder(folder):
         check_replaceable(folder, overwrite, MODEL)
         stored.load()  # Which checks the weights.
-        save_model(folder, stored.description, stored.vocabularies, stored.arrays())
+        save_model(folder, stored.description, stored.vocabularies, stored.arrays(), stored.shortlist())

@@ -1,4 +1,4 @@
-"""Finding a model by its name: a folder, the bundled starter, or a model on the hub."""
+"""Finding a model by its name: a folder, a bundled starter, or a model on the hub."""
 
 import logging
 import os
@@ -8,9 +8,11 @@ from typing import Literal, NamedTuple
 
 from nmtx.store.layouts import CONFIG, DEFAULT_FOLDER
 from nmtx.store.model_folder import StoredModel
+from nmtx.text.languages import plain_code
 
 STARTER = "starter"
-STARTER_FOLDER = Path(__file__).parent / STARTER
+STARTERS = {"zh-en": STARTER, "en-zh": "starter-en-zh"}  # The bundled models' names, and their folders'.
+STARTERS_FOLDER = Path(__file__).parent
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 _log = logging.getLogger("nmtx")
 
@@ -22,14 +24,21 @@ class ChosenModel(NamedTuple):
     reason: Literal["named", "environment", "default folder", "fallback"]
 
 
-def choose_model(named: Named | None) -> ChosenModel:
-    """The named model, else $NMTX_MODEL, else ./nmtx-model, else the starter. An unusable one is never skipped."""
+def choose_model(named: Named | None, to: str | None = None) -> ChosenModel:
+    """The named model, else $NMTX_MODEL, else ./nmtx-model, else a starter. An unusable one is never skipped.
+
+    The target language `to` says which starter is meant.
+    """
+    into_chinese = bool(to) and plain_code(to or "") == "zh"
+    starter = STARTERS["en-zh"] if into_chinese else STARTER
+    if (chosen := default_model() if named is None else named) is None:
+        pair = "English-Chinese" if into_chinese else "Chinese-English"
+        _log.warning(f"Using the bundled {pair} starter model, as no other is named or in ./nmtx-model.")
+        return ChosenModel(StoredModel(STARTERS_FOLDER / starter, "the starter"), "fallback")
+    model = open_model(starter if chosen == STARTER and not _is_path(STARTER, Path()) else chosen)
     if named is not None:
-        return ChosenModel(open_model(named), "named")
-    if default := default_model():
-        return ChosenModel(open_model(default), "default folder" if default is DEFAULT_FOLDER else "environment")
-    _log.warning("Using the bundled Chinese-English starter model, as no other is named or in ./nmtx-model.")
-    return ChosenModel(StoredModel(STARTER_FOLDER, "the starter"), "fallback")
+        return ChosenModel(model, "named")
+    return ChosenModel(model, "default folder" if chosen is DEFAULT_FOLDER else "environment")
 
 
 def default_model() -> Named | None:
@@ -42,8 +51,8 @@ def open_model(named: Named) -> StoredModel:
     if _is_path(name, Path()):
         folder = Path(name).expanduser()
         name = str(folder)
-    elif name == STARTER:
-        folder = STARTER_FOLDER
+    elif name in STARTERS.values():
+        folder = STARTERS_FOLDER / name
     else:
         from nmtx.store.hub import download
 
@@ -67,7 +76,7 @@ def rebased(name: str, folder: Path) -> str:
 
 
 def _is_name(name: str) -> bool:
-    return name == STARTER or bool(_HUB_NAME.fullmatch(name))
+    return name in STARTERS.values() or bool(_HUB_NAME.fullmatch(name))
 
 
 def _is_path(name: str, folder: Path) -> bool:

@@ -76,6 +76,9 @@ class MarianModel(StoredModel):
         weights = folder / (SAFE_WEIGHTS if (folder / SAFE_WEIGHTS).exists() else TORCH_WEIGHTS)
         return weights, description, MARIAN.vocabularies(source.subwords, target.subwords)
 
+    def shortlist(self) -> None:
+        """A published model stores none."""
+
     def arrays(self) -> Arrays:
         theirs = _read_weights(self._weights)
         arrays = {

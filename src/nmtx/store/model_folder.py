@@ -1,8 +1,10 @@
 """Opening and saving a model: configuration, weights and vocabularies. docs/formats.md describes the files."""
 
 import hashlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from pydantic import Field
 
@@ -11,16 +13,19 @@ from nmtx.errors import NmtxError
 from nmtx.families import Family, FamilyByName, from_format_1
 from nmtx.model.config import ModelConfig
 from nmtx.store.layouts import CONFIG, WEIGHTS
+from nmtx.store.weights import shortlist_in, weights_in, with_shortlist
 from nmtx.system.files import write_atomically
 from nmtx.system.folders import install, installed_path, scratch_folder
 from nmtx.system.settings import Strict, read_versioned
 from nmtx.system.tensors import Arrays, read_notes, read_tensors, write_tensors
 from nmtx.text.normalize import Languages
+from nmtx.text.shortlist import Shortlist
 from nmtx.text.vocabularies import Vocabularies
 
 if TYPE_CHECKING:
     from nmtx.model.transformer import Transformer
 
+T = TypeVar("T")
 FORMAT = 2
 FIX = "copy or download the whole model folder again, or train the model again."
 
@@ -55,7 +60,12 @@ class StoredModel:
 
     def arrays(self) -> Arrays:
         """The weights, by their names in the network."""
-        return read_tensors(self._weights, FIX)[0]
+        return self._read(weights_in)
+
+    def shortlist(self) -> Shortlist | None:
+        """The one that training learned, if any."""
+        network = self.description.network
+        return self._read(partial(shortlist_in, sources=network.source_vocabulary, targets=network.target_vocabulary))
 
     def load(self, dropout: float = 0.0) -> "Transformer":
         """The network, in float32 on the CPU, set for inference."""
@@ -76,6 +86,12 @@ class StoredModel:
             if not parameter.isfinite().all():
                 raise NmtxError(f"{self._weights} is damaged: {name} is not finite.", FIX)
         return model.eval()
+
+    def _read(self, pick: Callable[[Arrays], T]) -> T:
+        try:
+            return pick(read_tensors(self._weights, FIX)[0])
+        except ValueError as error:
+            raise NmtxError(f"{self._weights} is damaged: {error}.", FIX) from None
 
     def _open(self) -> tuple[Path, Description, Vocabularies]:
         folder = self.folder
@@ -105,10 +121,16 @@ class StoredModel:
         return weights, description, vocabularies
 
 
-def save_model(folder: Path, description: Description, vocabularies: Vocabularies, arrays: Arrays) -> None:
+def save_model(
+    folder: Path,
+    description: Description,
+    vocabularies: Vocabularies,
+    arrays: Arrays,
+    shortlist: Shortlist | None = None,
+) -> None:
     """A model that is already in the folder stays whole until the new one is. The caller has locked the folder."""
     with scratch_folder(folder) as staged:
-        write_tensors(staged / WEIGHTS, arrays, **_trained_with(description, vocabularies))
+        write_tensors(staged / WEIGHTS, with_shortlist(arrays, shortlist), **_trained_with(description, vocabularies))
         write_atomically(staged / CONFIG, description.to_yaml())
         vocabularies.write(staged)
         install(staged, folder)

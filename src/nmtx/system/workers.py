@@ -7,9 +7,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from nmtx.system.cpu import usable_cores
+
+if TYPE_CHECKING:
+    from multiprocessing import Queue
 
 T = TypeVar("T")
 _CHUNKS_WORTH_PROCESSES = 4
@@ -36,14 +39,21 @@ def workers(chunks: int) -> Executor:
     return ThreadPoolExecutor(usable_cores()) if chunks < _CHUNKS_WORTH_PROCESSES else processes(chunks)
 
 
-def processes(most: int) -> Executor:
+def processes(most: int, setup: Callable[[], None] | None = None) -> Executor:
+    """Each worker calls `setup` first."""
     from concurrent.futures import ProcessPoolExecutor  # Only now: it would add a tenth to a small job.
 
     from nmtx.system.spawning import WithoutMain
 
     if sys.platform == "win32":
         most = min(most, _MOST_PROCESSES_ON_WINDOWS)
-    return ProcessPoolExecutor(min(usable_cores(), most), WithoutMain(), initializer=_follow_parent)
+    count, context, setups = min(usable_cores(), most), WithoutMain(), None
+    if setup:  # As an argument, a large one would hold up each start until that worker had read it.
+        setups = context.Queue()
+        setups.cancel_join_thread()
+        for _ in range(count):
+            setups.put(setup)
+    return ProcessPoolExecutor(count, context, initializer=_begin, initargs=(setups,))
 
 
 def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, ...]], ahead: int = 0) -> Iterator[T]:
@@ -56,6 +66,12 @@ def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, .
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
+
+
+def _begin(setups: "Queue[Callable[[], None]] | None") -> None:
+    _follow_parent()
+    if setups:
+        setups.get()()
 
 
 def _follow_parent() -> None:

@@ -56,3 +56,12 @@ def could_be(language: str, sample: Sequence[str]) -> bool:
 
 def counts_in_myriads(language: str) -> bool:
     return is_cjk(language) or language == "ko"
+
+
+def plain_code(code: str) -> str:
+    """As `language_codes.canonical`, without its slow imports for the starters' languages."""
+    if (language := re.split("[-_]", code.lower())[0]) in ("zh", "en"):
+        return language
+    from nmtx.text.language_codes import canonical
+
+    return canonical(code)

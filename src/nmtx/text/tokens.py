@@ -1,6 +1,7 @@
 """The pieces that every vocabulary starts with: four controls, then the placeholders."""
 
 from enum import Enum
+from functools import cached_property
 
 PAD, UNKNOWN, START, END = range(4)
 FIRST_PLACEHOLDER = 4
@@ -17,7 +18,7 @@ class Kind(Enum):
     TERM = "\ufddc\ufddd\ufdde\ufddf"  # An ordinary word, from a glossary.
     MARK = "\ufde0\ufde1\ufde2\ufde3"  # Stands between words: a tag or an emoji.
 
-    @property
+    @cached_property
     def ids(self) -> range:
         first = FIRST_PLACEHOLDER + PLACEHOLDERS.index(self.value)
         return range(first, first + len(self.value))

@@ -12,6 +12,7 @@ from nmtx.data.batches import by_length
 from nmtx.data.corpus import Corpus, Manifest
 from nmtx.data.lexicon import Lexicon
 from nmtx.data.packing import packed
+from nmtx.data.shortlisting import is_worth_learning, learn_shortlist
 from nmtx.data.stream import BatchStream, Pools, Position
 from nmtx.decode.onnx.cache import graphs_for
 from nmtx.model.transformer import Transformer
@@ -20,7 +21,7 @@ from nmtx.store.model_folder import StoredModel, save_model
 from nmtx.training.hardware import Hardware
 from nmtx.training.initialize import initialize
 from nmtx.training.loop import Loop
-from nmtx.training.plan import closing_seconds
+from nmtx.training.plan import Plan, closing_seconds
 from nmtx.training.reporting.reporter import Reporter, duration
 from nmtx.training.reporting.summary import conclude
 from nmtx.training.run_folder import Followed, Run
@@ -36,7 +37,9 @@ def fit(ready: ReadyRun, hardware: Hardware, reporter: Reporter) -> bool:
     started = time.monotonic() - ready.seconds
     run, settings, folder, corpus = ready.run, ready.settings, ready.folder, Corpus(ready.corpus)
     plan, manifest = run.plan, corpus.manifest
-    torch.set_num_threads(hardware.cores // hardware.side_by_side(plan.recipe.micro_batches))
+    # A GPU leaves the CPU only small work, and on a shared host idle threads that spin slow it many times over.
+    cores = hardware.cores if hardware.device.type == "cpu" else min(hardware.cores, 2)
+    torch.set_num_threads(cores // hardware.side_by_side(plan.recipe.micro_batches))
     lexicon = cache(partial(Lexicon.learn, corpus))
     augmentation = None
     if manifest.family.uses_augmentation:
@@ -47,12 +50,15 @@ def fit(ready: ReadyRun, hardware: Hardware, reporter: Reporter) -> bool:
     else:
         model = Transformer(plan.network, plan.recipe.dropout)
         initialize(model, corpus, lexicon())
-    spellings = _spellings(model, corpus, hardware) if plan.recipe.spelling_features else None
+    spellings = spellings_of(model, corpus, hardware) if plan.recipe.spelling_features else None
     stepper = Stepper(model, plan.recipe, hardware, settings.seed, spellings)
     kept_back = hardware.share(closing_seconds(plan, manifest, hardware.power()))
     schedule = Schedule(plan, manifest.epoch_tokens, kept_back)
     validator = Validator(corpus, ready.description, plan.valid_pairs, stepper.threads)
-    save = partial(save_model, folder.path, ready.description, corpus.vocabularies)
+    # A fine-tuned model knows words that this corpus lacks.
+    is_listed = not settings.start_from and is_worth_learning(manifest, _nominal_seconds(plan, manifest, hardware))
+    shortlist = learn_shortlist(corpus, lexicon()) if is_listed and hardware.leads else None
+    save = partial(save_model, folder.path, ready.description, corpus.vocabularies, shortlist=shortlist)
     loop = Loop(
         model, stepper, schedule, validator, folder, save, hardware, reporter, _beginning(run, schedule), started
     )
@@ -77,7 +83,15 @@ def fit(ready: ReadyRun, hardware: Hardware, reporter: Reporter) -> bool:
     return finished
 
 
-def _spellings(model: Transformer, corpus: Corpus, hardware: Hardware) -> dict[str, SpellingFeatures]:
+def _nominal_seconds(plan: Plan, manifest: Manifest, hardware: Hardware) -> float:
+    budget = plan.budget
+    tokens = min(
+        (budget.epochs or math.inf) * manifest.epoch_tokens, (budget.steps or math.inf) * plan.recipe.batch_tokens
+    )
+    return min(budget.seconds or math.inf, tokens / hardware.power().tokens_per_second(plan.network))
+
+
+def spellings_of(model: Transformer, corpus: Corpus, hardware: Hardware) -> dict[str, SpellingFeatures]:
     sides = {
         "source_embedding.weight": corpus.vocabularies.source,
         "target_embedding.weight": corpus.vocabularies.target,

@@ -55,7 +55,9 @@ class Hardware:
         if self.device.type == "cpu":
             is_faster = network.d_model >= _NARROW_FROM_WIDTH and torch.cpu._is_avx512_bf16_supported()
             return torch.bfloat16 if is_faster else torch.float32
-        return torch.bfloat16 if self.bfloat16 else torch.float32
+        if self.device.type != "cuda":
+            return torch.float32
+        return torch.bfloat16 if self.bfloat16 else torch.float16
 
     def __str__(self) -> str:
         name = {"cpu": f"{self.cores} CPU core{'s' * (self.cores > 1)}", "mps": "the Apple GPU"}.get(self.device.type)
@@ -65,7 +67,7 @@ class Hardware:
     def power(self) -> Power:
         if self.device.type == "cuda":
             card = torch.cuda.get_device_properties(self.device)
-            flops = card.multi_processor_count * _MULTIPROCESSOR_FLOPS * (1 if self.bfloat16 else 0.15)
+            flops = card.multi_processor_count * _MULTIPROCESSOR_FLOPS * (1 if self.bfloat16 else 0.5)
             return Power(flops * self.processes, self.processes, card.total_memory)
         cores = 8 if self.device.type == "mps" else min(self.cores, 4) + min(max(self.cores - 4, 0), 12) / 2
         return Power(cores * _CORE_FLOPS * self.processes, self.processes)

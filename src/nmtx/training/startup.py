@@ -10,6 +10,7 @@ from nmtx.data.prepare import prepare
 from nmtx.data.raw_corpus import RawCorpus
 from nmtx.errors import NmtxError
 from nmtx.store.layouts import MODEL, REPORT
+from nmtx.store.lookup import STARTERS
 from nmtx.store.model_folder import Description, StoredModel
 from nmtx.system.files import write_atomically
 from nmtx.system.folders import OVERWRITE_FIX
@@ -90,9 +91,10 @@ class Startup:
             raise NmtxError(f"{folder.path} holds a run that began with other subwords.", OVERWRITE_FIX)
         run = earlier
         if not run or self._trains_on:
-            is_small = str(corpus.manifest.languages) == "zh-en" and corpus.manifest.pairs < _PAIRS_THAT_A_STARTER_BEATS
+            starter = STARTERS.get(str(corpus.manifest.languages))
+            is_small = starter and corpus.manifest.pairs < _PAIRS_THAT_A_STARTER_BEATS
             if is_small and is_last and not parent and not self._inputs.teacher:
-                reporter.note("For a corpus this small in these languages, `--from starter` will do far better.")
+                reporter.note(f"For a corpus this small in these languages, `--from {starter}` will do far better.")
             run = Run(
                 request=self.request,
                 plan=self._plan(budget, corpus, power, parent),

@@ -1,7 +1,7 @@
 """The translations of a line's segments as one line again, written as the target language writes it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 
@@ -24,7 +24,16 @@ _FROM_CJK = str.maketrans("、，；：。？！“”「」『』【】", ',,;:
 
 
 class Joiner:
-    def __init__(self, languages: Languages, normalize: Normalizer, subwords: Subwords, protection: Protection) -> None:
+    def __init__(
+        self,
+        languages: Languages,
+        normalize: Normalizer,
+        subwords: Subwords,
+        protection: Protection,
+        respell: Callable[[str], str] = str,
+    ) -> None:
+        """`respell` is for the model's own words and for numbers, as into Traditional characters."""
+        self._respell = respell
         self._normalize, self._subwords, self._protection = normalize, subwords, protection
         self._language, self._is_cjk = languages.target.language, is_cjk(languages.target.language)
         # The span of such a source's number includes its scale, so any scale word that the model adds is wrong.
@@ -34,7 +43,7 @@ class Joiner:
         """`translations` has one text for each segment that has ids."""
         texts = [self._normalize(_STRAY.sub("", text)) for text in translations]
         if len(segments) == 1 and texts and texts[0] and segments[0].is_plain:
-            return (texts[0],)
+            return (self._respell(texts[0]),)
         items: list[str | Span] = []
         remaining = iter(texts)
         for is_copy, group in groupby(segments, key=lambda segment: bool(segment.copy)):
@@ -42,7 +51,10 @@ class Joiner:
                 items += [item for segment in group for item in segment.copy]
             else:
                 items += spaced(self._sentences(group, remaining), self._language)
-        return tuple(map(_on_one_line, flattened(items)))
+        return tuple(_on_one_line(self._respelt_number(item)) for item in flattened(items))
+
+    def _respelt_number(self, item: str | Span) -> str | Span:
+        return item._replace(target=self._respell(item.target)) if isinstance(item, Span) and item.number else item
 
     def _sentences(self, segments: Iterable[Segment], texts: Iterator[str]) -> Iterator[str | Span]:
         mid_sentence = False
@@ -74,6 +86,7 @@ class Joiner:
             for place, (before, item) in enumerate(pairwise(items), start=1):
                 if isinstance(before, Span) and before.kind is Kind.NUMBER and isinstance(item, str):
                     items[place] = without_added_scale(item, self._language)
+        items = [self._respell(item) if isinstance(item, str) else item for item in items]
         if sum(isinstance(item, Span) for item in items) < len(spans):  # The others stand in the model's own text.
             return items
         return tags.placed(items, spans)

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from nmtx.errors import NmtxError
 from nmtx.protect import verbatim
 from nmtx.protect.spans import Marked
-from nmtx.store.lookup import ChosenModel
+from nmtx.store.lookup import STARTERS, ChosenModel
 from nmtx.text import languages
 
 _OPENING_LINES, _OPENING_CHARACTERS = 100, 500
@@ -32,20 +32,31 @@ def check_language(chosen: ChosenModel, lines: Iterable[Marked], has_target: boo
             break
     if not sample:
         return False
-    text, pair = "\n".join(sample), model.description.languages
+    pair = model.description.languages
+    source, shown = pair.source.language, languages.from_script(sample)
     if chosen.reason == "fallback":
-        if not re.search(f"[{languages.HAN}]", text) or languages.from_script(sample) in ("ja", "ko"):
-            raise NmtxError(
-                f"the starter model translates Chinese, and {sample[0].strip()[:40]!r} does not look like Chinese.",
-                "name a model for that language with `-m`: your own, or a published one, named as in "
-                "Helsinki-NLP/opus-mt-de-en. If Chinese follows later, name the model `starter`.",
-            )
-    elif _SEVERAL_WORDS.search(text) and not languages.could_be(source := pair.source.language, sample):
+        _require_starters_language(source, sample, shown)
+    elif _SEVERAL_WORDS.search("\n".join(sample)) and not languages.could_be(source, sample):
         which = {"default folder": f"./{model.name}", "environment": f"$NMTX_MODEL ({model.name})"}.get(chosen.reason)
         _log.warning(
             f"warning: {which or model.name} translates {pair}, but the input does not look like {source}."
-            + " For the bundled Chinese-English model, add `-m starter`." * (languages.from_script(sample) == "zh")
+            + " For the bundled Chinese-English model, add `-m starter`." * (shown == "zh")
         )
     if not has_target and len(tags := model.vocabularies.language_tags()) > 1:
         _log.warning(f"warning: this model has {len(tags)} target languages. Choose one, as in `--to {tags[0][2:-2]}`.")
     return True
+
+
+def _require_starters_language(source: str, sample: list[str], shown: str) -> None:
+    if source == "zh":
+        name, starter, other_way = "Chinese", STARTERS["zh-en"], "for English to Chinese, add `--to zh`."
+        is_right = re.search(f"[{languages.HAN}]", "".join(sample)) and shown not in ("ja", "ko")
+    else:
+        name, starter, other_way = "English", STARTERS["en-zh"], "for Chinese to English, leave out `--to`."
+        is_right = re.search("[A-Za-z]", "".join(sample)) and shown == languages.UNDETERMINED
+    if not is_right:
+        raise NmtxError(
+            f"the starter model translates {name}, and {sample[0].strip()[:40]!r} does not look like {name}.",
+            f"{other_way} For another language, name a model with `-m`: your own, or a "
+            f"published one, such as Helsinki-NLP/opus-mt-de-en. If {name} follows later, add `-m {starter}`.",
+        )

@@ -12,7 +12,6 @@ from nmtx.decode.constraints import Constraints
 from nmtx.decode.engine import Engine
 from nmtx.decode.phrases import Phrases
 from nmtx.decode.search import Search
-from nmtx.errors import NmtxError
 from nmtx.protect.glossary import Glossary
 from nmtx.protect.spans import Marked, as_string
 from nmtx.store.model_folder import Description
@@ -20,6 +19,7 @@ from nmtx.text.normalize import Language, Languages
 from nmtx.text.vocabularies import Vocabularies
 from nmtx.translate.joining import Joiner
 from nmtx.translate.segments import Segment, Segmenter
+from nmtx.translate.targets import target_choice
 from nmtx.translate.verification import Verifier
 
 _TOKENS_WORTH_A_THREAD = 24
@@ -63,14 +63,14 @@ class Pipeline:
         glossary: Glossary | None = None,
         to: str | None = None,
     ) -> None:
-        """`to` is a multilingual model's target language, for the lines that have no tag of their own."""
-        self._description, self._vocabularies, self._glossary = description, vocabularies, glossary
-        self.language_tag = f">>{to.strip('<>')}<<" if to else ""
-        if to and self.language_tag not in (known := vocabularies.language_tags()):
-            fix = f"choose from {' '.join(tag[2:-2] for tag in known)}." if known else "leave it out; it has only one."
-            raise NmtxError(f"{to!r} is not a target language that this model lets you choose.", fix)
+        """`to` is the target language. A multilingual model uses it for the lines that have no tag of their own."""
+        self._description, self._vocabularies, self._glossary, self._to = description, vocabularies, glossary, to
+        self.language_tag, self.respell = target_choice(to, description, vocabularies)
         self._direction = cache(self._new_direction)
         self.languages = self._direction(self.language_tag).languages
+
+    def __reduce__(self) -> tuple[type["Pipeline"], tuple[object, ...]]:
+        return type(self), (self._description, self._vocabularies, self._glossary, self._to)
 
     def translate(
         self, lines: Sequence[Marked], engine: Engine, search: Search, n_best: int = 1
@@ -148,9 +148,8 @@ class Pipeline:
                 languages = Languages(source=description.languages.source, target=Language(language=code))
                 description = description.model_copy(update={"languages": languages})
         segmenter, target = Segmenter(description, vocabularies, self._glossary, tag), description.languages.target
-        joiner = Joiner(
-            description.languages, description.family.normalizer(target), vocabularies.target, segmenter.protection
-        )
+        normalize = description.family.normalizer(target)
+        joiner = Joiner(description.languages, normalize, vocabularies.target, segmenter.protection, self.respell)
         return Direction(description.languages, segmenter, Verifier(description, segmenter), joiner)
 
     def _search(self, parts: list[Part], engine: Engine, search: Search, n_best: int) -> None:

@@ -25,6 +25,7 @@ from nmtx.text.languages import could_be
 from nmtx.translate.engine_choice import EngineChoice, EngineName, check_options
 from nmtx.translate.language_check import check_language
 from nmtx.translate.pipeline import Pipeline, Scored
+from nmtx.translate.processes import Processes
 
 if TYPE_CHECKING:
     from nmtx.translate.memory import Memory
@@ -43,9 +44,9 @@ class Translation(NamedTuple):
 class Translator:
     """Translates with one model. It is safe to share among threads.
 
-    `model` is a folder, "starter" or a hub name; by default `$NMTX_MODEL`, else `./nmtx-model`, else the starter.
+    `model` is a folder, a starter or a hub name; by default `$NMTX_MODEL`, else `./nmtx-model`, else a starter.
     `glossary` and `memory` are files of pairs, in `encoding` unless they are UTF-8, or mappings of source to target.
-    `to` picks the target language of a published model that has several. Problems raise `NmtxError`.
+    `to` is the target language: "zh" or "zh-Hant" picks the English-Chinese starter. Problems raise `NmtxError`.
     """
 
     def __init__(
@@ -60,12 +61,13 @@ class Translator:
         to: str | None = None,
     ) -> None:
         check_options(engine, device)
-        self.chosen, self.to = choose_model(model), to
+        self.chosen, self.to = choose_model(model, to), to
         stored = self.chosen.model
         terms = None if glossary is None else _glossary(glossary, encoding, stored.description)
         self._pipeline = Pipeline(stored.description, stored.vocabularies, terms, to)
         self._memory = None if memory is None else _memory(memory, encoding, self.languages)
         self._engines = EngineChoice(stored, engine, device)
+        self._processes = Processes(self._pipeline, stored.description.network)
         self._margin = math.inf if engine == "torch" else PRUNING_MARGIN
         self._language_checked = False
 
@@ -76,7 +78,8 @@ class Translator:
         self.close()
 
     def close(self) -> None:
-        """Ends its threads and frees the network."""
+        """Ends its threads and processes, and frees the network."""
+        self._processes.close()
         self._engines.close()
 
     @property
@@ -84,6 +87,11 @@ class Translator:
         """Source and target, as codes such as `zh`."""
         languages = self._pipeline.languages
         return languages.source.language, languages.target.language
+
+    @property
+    def target_tag(self) -> str:
+        """The target as a document should name it: `zh-Hant` if `to` asked for Traditional characters."""
+        return self.languages[1] if self._pipeline.respell is str else "zh-Hant"
 
     @property
     def memory_matches(self) -> int:
@@ -122,6 +130,7 @@ class Translator:
         from nmtx.formats.documents.source import Source
 
         source = Source(Path(path), self.languages, encoding, format, tuple(map(str, columns)), bilingual)
+        source = source._replace(target_tag=self.target_tag)
         with collection_paused():
             document = extract(source)
             translations = self.translate_texts(document.texts(), beam, progress)
@@ -149,7 +158,7 @@ class Translator:
         """One batch. It checks no language and leaves the garbage collector alone, so it suits a server."""
         search = Search(max(beam, n), self._margin if n == 1 and beam <= 4 else math.inf)
         engine = self._engines.engine_for(sum(map(length_of, lines)))
-        translate = partial(self._pipeline.translate, engine=wrap(engine) if wrap else engine, search=search, n_best=n)
+        translate = partial(self._processes.translate, engine=wrap(engine) if wrap else engine, search=search, n_best=n)
         return self._memory.translate(lines, translate) if self._memory else translate(lines)
 
     def _translate(self, lines: Iterable[Marked], n: int, beam: int) -> Iterator[list[Scored[Marked]]]:

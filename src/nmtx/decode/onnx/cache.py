@@ -15,6 +15,7 @@ from nmtx.errors import NmtxError
 from nmtx.store.model_folder import StoredModel
 from nmtx.system.files import remove_abandoned_files
 from nmtx.system.tensors import read_tensors, write_tensors
+from nmtx.text.shortlist import Shortlist
 
 if TYPE_CHECKING:
     from nmtx.model.transformer import Transformer
@@ -32,32 +33,40 @@ def cache_folder() -> Path:
 def graphs_for(stored: StoredModel, loaded: "Transformer | None" = None) -> Graphs:
     """A cache that cannot be read or written only costs time."""
     key = _key(stored)
-    path = cache_folder() / f"{key}.graphs"
-    with suppress(NmtxError, OSError, KeyError):
-        arrays, notes = read_tensors(path, "")
-        if notes["key"] == key:
-            with suppress(OSError):
-                path.touch()
-            return Graphs(arrays.pop("encoder").tobytes(), arrays.pop("step").tobytes(), arrays.get("pieces"))
-
+    if graphs := cached_graphs(key):
+        return graphs
     if not loaded:
         _log.info(f"First use of {stored.name} here: building its fast int8 form, which is kept for next time.")
     model = loaded or stored.load()
     from nmtx.decode.onnx.export import export_graphs
 
     # A published model numbers both languages' pieces together, and never writes the source's.
-    pieces = np.array(stored.vocabularies.target.used_ids())
-    is_all = len(pieces) == len(stored.vocabularies.target)
-    graphs = export_graphs(model, stored.family.fixed_activation_scales, None if is_all else pieces)
+    shortlist = stored.shortlist() or Shortlist.of_only(stored.vocabularies.target.used_ids())
+    graphs = export_graphs(model, stored.family.fixed_activation_scales, shortlist)
+    path = _path(key)
     try:
         if _key(stored) == key:  # Training may have saved new weights meanwhile.
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             arrays = {"encoder": np.frombuffer(graphs.encoder, np.uint8), "step": np.frombuffer(graphs.step, np.uint8)}
-            write_tensors(path, arrays if is_all else arrays | {"pieces": pieces}, key=key)
+            write_tensors(path, arrays | shortlist._asdict(), key=key)
             _trim(path)
     except OSError as error:
         _log.info(f"It cannot be kept in {path.parent}: {error.strerror}. $NMTX_CACHE names another folder.")
-    return graphs
+    return graphs._replace(key=key)
+
+
+def cached_graphs(key: str) -> Graphs | None:
+    with suppress(NmtxError, OSError, KeyError, TypeError):
+        arrays, notes = read_tensors(_path(key), "")
+        if notes["key"] == key:
+            with suppress(OSError):
+                _path(key).touch()
+            return Graphs(arrays.pop("encoder").tobytes(), arrays.pop("step").tobytes(), Shortlist(**arrays), key)
+    return None
+
+
+def _path(key: str) -> Path:
+    return cache_folder() / f"{key}.graphs"
 
 
 def _key(stored: StoredModel) -> str:

@@ -35,11 +35,12 @@ class _NumpyArrays:
 
     def likeliest(self, scores: Floats, count: int, margin: float) -> tuple[Ints, Ints]:
         rows, pieces = scores.shape
+        best = np.arange(rows), scores.argmax(axis=1)
         if count == 1:
-            return np.arange(rows), scores.argmax(axis=1)
+            return best
         if margin < math.inf:
             # Two vectorised passes beat any top-k, unless the model is unsure of nearly everything.
-            (places,) = (scores >= scores.max(axis=1, keepdims=True) - margin).reshape(-1).nonzero()
+            (places,) = (scores >= (scores[best] - margin)[:, None]).reshape(-1).nonzero()
             if len(places) <= 16 * count * rows:
                 return np.divmod(places, pieces)
         columns = scores.argpartition(-min(count, pieces), axis=1)[:, -count:]
@@ -58,7 +59,8 @@ class OnnxEngine:
         self.encoder, self.decoder = (
             onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"]) for graph in graphs[:2]
         )
-        self.config, self.pieces = config, graphs.pieces
+        self.config, self.shortlist, self.cache_key = config, graphs.shortlist, graphs.key
+        self.memories = [output.name for output in self.encoder.get_outputs()]
         self.threads = Threads(workers) if workers > 1 else None
         self.names = [f"{name}{layer}" for layer in range(config.decoder_layers) for name in ("keys", "values")]
         self._local = threading.local()
@@ -79,12 +81,16 @@ class OnnxDecoding:
         self._engine, self._beam = engine, beam
         config, (count, length) = engine.config, sources.shape
         mask = (sources != PAD).astype(np.int32)
-        memories = engine.encoder.run(None, {"source": sources, "mask": mask, "positions": _POSITIONS[:length]})
+        inputs = {"source": sources, "mask": mask, "positions": _POSITIONS[:length]}
+        self.pieces = np.broadcast_to(engine.shortlist.common, (count, len(engine.shortlist.common)))
+        if engine.shortlist.partners.size:
+            inputs["rare"] = engine.shortlist.rare_pieces(sources)
+            self.pieces = np.concatenate([self.pieces, inputs["rare"]], axis=1, dtype=np.int32)
+        memories = engine.encoder.run(None, inputs)
         # Few translations need all their steps, and a short cache stays in the processor's own.
         shape = (len(engine.names), count * beam, config.heads, min(steps, 2 * length + 4), config.d_k)
         self._past = engine.buffer("past", shape)
-        pieces = config.target_vocabulary if engine.pieces is None else len(engine.pieces)
-        self._scores = engine.buffer("scores", (count * beam, pieces))
+        self._scores = engine.buffer("scores", (count * beam, self.pieces.shape[1]))
         self._binding = engine.decoder.io_binding()
         self._position = np.full(1, -1, np.int32)
         self._binding.bind_cpu_input("positions", self._position)
@@ -110,7 +116,8 @@ class OnnxDecoding:
         if len(self._mask) > 2 and len(unfinished := np.bincount(sentences).nonzero()[0]) < 0.75 * len(self._mask):
             self._keep_sentences(unfinished)
         places = self._first_places[sentences] + ranks
-        self._tokens[:count], self._collect[:count], self._spread[places] = tokens, places, numbers
+        self._collect[:count], self._spread[places] = places, numbers
+        self._tokens[:count] = self.pieces[sentences, tokens]
         self._position[0] = self._length
         self._engine.decoder.run_with_iobinding(self._binding)
         self._length += 1
@@ -135,8 +142,8 @@ class OnnxDecoding:
         self._spread = np.zeros(len(mask) * self._beam, np.int64)
         self._binding.bind_cpu_input("mask", mask)
         self._binding.bind_cpu_input("spread", self._spread.reshape(-1, self._beam))
-        for name, memory in zip(self._engine.names, memories, strict=True):
-            self._binding.bind_cpu_input(f"memory_{name}", memory)
+        for name, memory in zip(self._engine.memories, memories, strict=True):
+            self._binding.bind_cpu_input(name, memory)
 
     def _bind_rows(self, rows: int) -> None:
         binding, pieces = self._binding, self._scores.shape[1]

@@ -4,7 +4,7 @@ The module's own `encode` and `decode` run on names instead of tensors, while ea
 a norm, attention) emits the ONNX Runtime operator for it, so the network is never written a second
 time. `torch.onnx.export` cannot express attention over a cache in place, and is far slower.
 
-Shapes: B sentences, S source positions, N hypotheses, K hypotheses for a sentence, H heads.
+Shapes: B sentences, S source positions, N hypotheses, K hypotheses for a sentence, H heads, L rare pieces.
 """
 
 import copy
@@ -21,28 +21,21 @@ from nmtx.decode.onnx.calibrate import Range, measure_ranges
 from nmtx.decode.onnx.graphs import Graphs
 from nmtx.model.transformer import Embedding, RotaryPositions, ScaledDotProductAttention, Transformer
 from nmtx.system.arrays import Ints
+from nmtx.text.shortlist import Shortlist
+from nmtx.text.tokens import PAD
 
 _MICROSOFT = "com.microsoft"
-_FLOAT, _INT32, _INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
+_FLOAT, _INT8, _INT32, _INT64 = TensorProto.FLOAT, TensorProto.INT8, TensorProto.INT32, TensorProto.INT64
 
 
-def export_graphs(model: Transformer, fixed_scales: bool = True, pieces: Ints | None = None) -> Graphs:
+def export_graphs(model: Transformer, fixed_scales: bool = True, shortlist: Shortlist | None = None) -> Graphs:
     """Fixed scales are quicker. Without them each position gets its own, which suits any model's outliers."""
-    model = model if pieces is None else _with_only(pieces, model)
+    shortlist = shortlist or Shortlist.of_only(range(model.config.target_vocabulary))
     ranges = measure_ranges(model) if fixed_scales else {}
-    return Graphs(_encoder(model, ranges), _step(model, ranges), pieces)
+    return Graphs(_encoder(model, ranges, shortlist), _step(model, ranges, shortlist), shortlist)
 
 
-def _with_only(pieces: Ints, model: Transformer) -> Transformer:
-    """The same network, reading and writing only these target pieces."""
-    narrow = copy.deepcopy(model, {id(each): each for each in model.parameters()})
-    narrow.output.weight = narrow.target_embedding.weight = nn.Parameter(model.output.weight[pieces])
-    if model.output.bias is not None:
-        narrow.output.bias = nn.Parameter(model.output.bias[pieces])
-    return narrow
-
-
-def _encoder(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
+def _encoder(model: Transformer, ranges: dict[nn.Module, Range], shortlist: Shortlist) -> bytes:
     graph = _Graph(model, ranges)
     source, mask = graph.input("source", _INT64, "B", "S"), graph.input("mask", _INT32, "B", "S")
     graph.input("positions", _INT64, "S")
@@ -51,10 +44,19 @@ def _encoder(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
         for name, memory in zip(("keys", "values"), pair, strict=True):
             heads = graph.add("Transpose", graph.add("Reshape", memory, by_head), perm=[0, 2, 1, 3])
             graph.output(heads, f"memory_{name}{layer}")  # [B, H, S, d_k]
+    if shortlist.partners.size:  # Each sentence's own part of the output layer.
+        rare = graph.add("Unsqueeze", graph.input("rare", _INT64, "B", "L"), graph.constant(np.array([1])))
+        weights, scales = _in_8_bits(model.output.weight)
+        bias = torch.zeros_like(scales) if model.output.bias is None else model.output.bias.detach().clone()
+        bias[PAD] = -torch.inf
+        rows = graph.add("Gather", graph.constant(weights.T.contiguous()), "rare")
+        graph.output(graph.add("Transpose", rows, perm=[0, 2, 1]), "memory_rare_weights", _INT8)  # [B, D, L]
+        for name, table in [("scales", scales), ("bias", bias)]:
+            graph.output(graph.add("Gather", graph.constant(table), rare), f"memory_rare_{name}")  # [B, 1, L]
     return graph.serialize()
 
 
-def _step(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
+def _step(model: Transformer, ranges: dict[nn.Module, Range], shortlist: Shortlist) -> bytes:
     graph, config = _Graph(model, ranges, is_step=True), model.config
     tokens, mask = graph.input("tokens", _INT64, "N", 1), graph.input("mask", _INT32, "B", "S")
     graph.input("positions", _INT32, 1)
@@ -66,10 +68,21 @@ def _step(model: Transformer, ranges: dict[nn.Module, Range]) -> bytes:
         memories.append([graph.input(f"memory_{n}", _FLOAT, "B", config.heads, "S", config.d_k) for n in names])
         caches.append([graph.input(f"past_{n}", _FLOAT, "N", config.heads, "T", config.d_k) for n in names])
 
-    traced = graph.emitting_model()
-    logits = traced.output(traced.decode(tokens, memories, mask, caches=caches))
+    states = graph.emitting_model().decode(tokens, memories, mask, caches=caches)
+    logits = graph.linear(model.output, states, shortlist.common)
+    if shortlist.partners.size:
+        logits = graph.add("Concat", logits, graph.rare_logits(states), axis=2)
     graph.output(graph.add("LogSoftmax", logits), "scores")
     return graph.serialize()
+
+
+def _in_8_bits(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """[outputs, inputs] -> whole numbers as [inputs, outputs], and a scale for each output."""
+    weight = weight.detach().T
+    # AVX2 adds the products of neighbouring inputs in 16 bits, so each pair of weights must fit in 8.
+    pairs = weight[:-1:2] + weight[1::2]
+    scales = torch.cat([weight, pairs]).abs().amax(dim=0).clamp_min(1e-12) / 127
+    return (weight / scales).round().char(), scales
 
 
 class _Value(str):
@@ -99,10 +112,10 @@ class _Graph:
         self._proto.input.append(helper.make_tensor_value_info(name, element, shape))
         return name
 
-    def output(self, value: str, name: str) -> None:
+    def output(self, value: str, name: str, element: int = _FLOAT) -> None:
         (node,) = (node for node in self._proto.node if value in node.output)
         node.output[list(node.output).index(value)] = name
-        self._proto.output.append(helper.make_tensor_value_info(name, _FLOAT, None))
+        self._proto.output.append(helper.make_tensor_value_info(name, element, None))
 
     def constant(self, value: Tensor | np.ndarray | np.generic | None) -> str:
         if value is None:
@@ -141,7 +154,7 @@ class _Graph:
                 gain, bias = self.constant(module.weight), self.constant(module.bias)
                 return self.add("LayerNormalization", x, gain, bias, epsilon=module.eps)
             case nn.Linear():
-                return self._linear(module, x)
+                return self.linear(module, x)
             case Embedding():
                 # The tables are most of a small model, so half precision makes it start sooner.
                 pieces = self.add("Gather", self.constant((module.weight * module.scale).half()), x)
@@ -157,20 +170,30 @@ class _Graph:
                 return self._attention(module.heads, x, *rest)
         raise NotImplementedError(f"no ONNX form for {module}")
 
-    def _linear(self, layer: nn.Linear, x: str) -> str:
-        if (key := (x, self._ranges.get(layer))) not in self._quantized:
-            self._quantized[key] = self._quantize(*key)
-        (x, x_scale, x_zero), own_scales = self._quantized[key]
-        weight = layer.weight.detach().T
-        # AVX2 adds the products of neighbouring inputs in 16 bits, so each pair of weights must fit in 8.
-        pairs = weight[:-1:2] + weight[1::2]
-        scales = torch.cat([weight, pairs]).abs().amax(dim=0).clamp_min(1e-12) / 127
-        inputs = [x, self.constant((weight / scales).round().char()), x_scale, self.constant(scales), x_zero]
-        bias = self.constant(layer.bias)
+    def linear(self, layer: nn.Linear, x: str, outputs: Ints | slice = slice(None)) -> str:
+        (x, x_scale, x_zero), own_scales = self._input_of(layer, x)
+        weights, scales = map(self.constant, _in_8_bits(layer.weight[outputs]))
+        inputs = [x, weights, x_scale, scales, x_zero]
+        bias = self.constant(None if layer.bias is None else layer.bias[outputs])
         if not own_scales:
             return self.add("MatMulIntegerToFloat", *inputs, "", bias, domain=_MICROSOFT)
         product = self.add("Mul", self.add("MatMulIntegerToFloat", *inputs, domain=_MICROSOFT), own_scales)
         return self.add("Add", product, bias) if bias else product
+
+    def rare_logits(self, states: str) -> str:
+        (x, x_scale, x_zero), own_scales = self._input_of(self._model.output, states)
+        weights = self.input("memory_rare_weights", _INT8, "B", self._model.config.d_model, "L")
+        scales, bias = (self.input(f"memory_rare_{name}", _FLOAT, "B", 1, "L") for name in ("scales", "bias"))
+        inputs = [self._regroup(x, "spread"), weights, x_scale, scales, x_zero]
+        product = self.add("MatMulIntegerToFloat", *inputs, domain=_MICROSOFT)
+        if own_scales:
+            product = self.add("Mul", product, self._regroup(own_scales, "spread"))
+        return self._regroup(self.add("Add", product, bias), "collect")
+
+    def _input_of(self, layer: nn.Linear, x: str) -> tuple[list[str], str | None]:
+        if (key := (x, self._ranges.get(layer))) not in self._quantized:
+            self._quantized[key] = self._quantize(*key)
+        return self._quantized[key]
 
     def _quantize(self, x: str, fixed: Range | None) -> tuple[list[str], str | None]:
         """x in 8 bits with its scale and zero, and any further scale for each position.
@@ -228,6 +251,9 @@ class _Graph:
         if not k.startswith("memory"):
             return self.add("MultiHeadAttention", q, k, v, "", mask, **options)
         # A sentence's hypotheses attend as one sequence, so that they share its keys and values.
-        q = self.add("Gather", self.add("Flatten", q, axis=2), "spread")
-        attended = self.add("MultiHeadAttention", q, k, v, "", mask, **options)
-        return self.add("Gather", self.add("Flatten", attended, axis=2), "collect")
+        attended = self.add("MultiHeadAttention", self._regroup(q, "spread"), k, v, "", mask, **options)
+        return self._regroup(attended, "collect")
+
+    def _regroup(self, x: str, places: str) -> str:
+        """Between [N, 1, width] and [B, K, width]."""
+        return self.add("Gather", self.add("Flatten", x, axis=2), places)

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from nmtx.system.arrays import Ints
+from nmtx.text.shortlist import Shortlist
 
 
 class Graphs(NamedTuple):
     encoder: bytes
     step: bytes
-    pieces: Ints | None = None  # The ids of the target pieces that a step scores, if it leaves some out.
+    shortlist: Shortlist  # A step scores its common pieces, and then the sentence's rare ones.
+    key: str = ""  # In the cache.

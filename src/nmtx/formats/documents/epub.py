@@ -18,14 +18,14 @@ def extract(source: Source) -> Package:
     for rendition in book.parse("META-INF/container.xml")[1].find("rootfile"):
         path = rendition.attributes.get("full-path", "")
         text, root = book.parse(path)
-        book.templates[path] = _labels(text, root, ("title", "description"), source.languages)
+        book.templates[path] = _labels(text, root, ("title", "description"), source.tags)
         for item in root.find("item"):
             member = posixpath.normpath(posixpath.join(path, "..", unquote(item.attributes.get("href", ""))))
             kind = item.attributes.get("media-type") if member.lower() in book.members else None
             if kind in ("application/xhtml+xml", "text/html"):
-                book.templates[member] = html_text.template(*book.read(member), source.languages)
+                book.templates[member] = html_text.template(*book.read(member), source.tags)
             elif kind == "application/x-dtbncx+xml":
-                book.templates[member] = _labels(*book.parse(member), ("text",), source.languages)
+                book.templates[member] = _labels(*book.parse(member), ("text",), source.tags)
     return book
 
 

@@ -7,10 +7,9 @@ from nmtx.formats.documents.escaping import Escaping
 from nmtx.formats.documents.messages import UNREADABLE, Container, UnreadableError, message
 from nmtx.formats.documents.messages.directives import BY_FLAG, UNFLAGGED
 from nmtx.formats.documents.source import Source
-from nmtx.formats.documents.template import Escape, Template
+from nmtx.formats.documents.template import Template
 from nmtx.formats.gettext_entries import Entry, declared_language, read_entries
 from nmtx.protect.spans import Span
-from nmtx.text import chinese
 from nmtx.text.language_codes import canonical, is_known
 
 # A line break, a tab, a terminal's colour code or a gap between columns; but not an escaped quote or backslash.
@@ -30,7 +29,7 @@ def extract(source: Source) -> Template:
         if not entry.fields["msgid"].text:
             header = "".join(slot.text for slot in entry.translations.values())
             _check_language(declared := declared_language(header), source)
-            container = container._replace(respell=_script_for(declared, source.languages[1]))
+            container = container._replace(respell=source.script_for(declared))
             forms = int(match[1]) if (match := re.search(r"nplurals *= *([0-9]{1,2})", header)) else forms
             for row in (row for slot in entry.translations.values() for row in slot.rows):
                 edited[row] = _CHARSET.sub("charset=UTF-8", rows[row])  # As we write it.
@@ -73,14 +72,6 @@ def _mark_fuzzy(entry: Entry, rows: list[str], ends: list[str], edited: list[str
         edited[first] = Template(["#, fuzzy", ends[first], edited[first]])
     elif "fuzzy" not in entry.flags:
         edited[flags] = rows[flags].replace("#,", "#, fuzzy,", 1).rstrip(", ")
-
-
-def _script_for(declared: str, target: str) -> Escape:
-    """A catalogue for Taiwan or Hong Kong is in Traditional characters, whichever the model writes."""
-    region = re.fullmatch("zh.*?(TW|HK|MO|Hant)", declared, re.IGNORECASE)
-    if target != "zh" or not region:
-        return str
-    return chinese.converter("s2hk" if region[1].upper() in ("HK", "MO") else "s2tw")
 
 
 def _check_language(declared: str, source: Source) -> None:

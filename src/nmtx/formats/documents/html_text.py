@@ -12,6 +12,7 @@ from nmtx.formats.documents.source import Source
 from nmtx.formats.documents.template import Edit, Part, Template, edited, has_words
 from nmtx.protect.spans import Span, as_string
 from nmtx.text.language_codes import may_be_same
+from nmtx.text.languages import UNDETERMINED
 
 _TRANSLATED = ("title", "alt", "placeholder")
 _NO_BREAK = r"&(?:nbsp|ensp|emsp|thinsp|#160|#[xX][Aa]0);"
@@ -34,7 +35,7 @@ _IN_QUOTES = {quote: _TEXT._replace(unsafe=re.compile(rf"{quote}|&(?=#?\w+;)")) 
 
 
 def extract(source: Source) -> Template:
-    return template(source.read(declares_encoding=True), source.name, source.languages)
+    return template(source.read(declares_encoding=True), source.name, source.tags)
 
 
 def template(text: str, name: str, languages: tuple[str, str]) -> Template:
@@ -85,7 +86,7 @@ def tag(token: Token, languages: tuple[str, str]) -> str | Template:
             value = _IN_QUOTES[quote or '"'].template([text[start:end]])
             edits.append((start, end, value if quote else Template([value], _quoted_if_needed)))
         elif name in ("lang", "xml:lang") and (token.name == "html" or may_be_same(text[start:end], languages[0])):
-            edits.append((start, end, languages[1]))
+            edits += [(start, end, languages[1])] * (languages[1] != UNDETERMINED)
     return edited(text, edits) if edits else text
 
 

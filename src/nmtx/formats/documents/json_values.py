@@ -33,7 +33,7 @@ def extract(source: Source) -> Template:
     container = Container(_LAYOUT, Escaping(_ESCAPE, _read, _escape, unsafe=re.compile(unsafe)))
     for key, string in strings:
         if key == "@@locale":
-            edits.append((*string.span("string"), source.languages[1]))
+            edits.append((*string.span("string"), source.tags[1]))
         elif not key.startswith("@") and not is_identifier(
             string["string"]
         ):  # ARB's notes for translators, and JSON-LD's keywords.

@@ -34,7 +34,7 @@ def extract(source: Source) -> Template:
     text = whole[opening.end() :]
     parts = re.split(f"({_END})", text.replace("\0", "\ufffd"))  # As the parser does.
     rows, starts = parts[::2], list(accumulate(map(len, parts), initial=0))[::2]
-    context = Context(source.name, source.languages, {})
+    context = Context(source.name, source.tags, {})
     tokens, anchors = blocks_of("\n".join(rows), context), _Anchors([*source.linked, *fragments(text)])
     edits, cell_ends = list[Edit](), defaultdict[int, int](int)
     for before, token in zip([Token("", "", 0), *tokens], tokens, strict=False):
@@ -59,7 +59,7 @@ def extract(source: Source) -> Template:
         content = "\n".join(text[start:end] for start, end in spans)
         part: Part
         if token.type == "html_block":
-            part = html_text.template(content, source.name, source.languages)
+            part = html_text.template(content, source.name, source.tags)
         else:
             part = Inline(content, context, opens_a_line=before.type == "paragraph_open" or before.markup in ("=", "-"))
         if is_heading:

@@ -1,11 +1,13 @@
 """A document to be read, and what the user asked for."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from nmtx import limits
 from nmtx.formats.lines import check_lines, read_whole, split_lines
 from nmtx.formats.text_files import NotDecodableError, declared_encoding, name_of
+from nmtx.text import chinese
 
 
 class Lines(NamedTuple):
@@ -29,6 +31,16 @@ class Source(NamedTuple):
     bilingual: bool = False
     linked: frozenset[str] = frozenset()  # The fragments of other documents' links.
     most_characters: int = limits.DOCUMENT_CHARACTERS
+    target_tag: str = ""  # If it says more than the target's code, as `zh-Hant` does.
+
+    @property
+    def tags(self) -> tuple[str, str]:
+        """The languages, for a document that names its own."""
+        return self.languages[0], self.target_tag or self.languages[1]
+
+    def script_for(self, declared: str) -> Callable[[str], str]:
+        """A file for Taiwan or Hong Kong is in Traditional characters, whichever the model writes."""
+        return chinese.script_for(declared) if self.languages[1] == "zh" else str
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from nmtx.formats import xml_elements
 from nmtx.formats.documents.escaping import between, enclosing, kept
 from nmtx.formats.documents.messages import Container, message_or_source
 from nmtx.formats.documents.source import Source
-from nmtx.formats.documents.template import Edit, Template, edited
+from nmtx.formats.documents.template import Edit, Escape, Template, edited
 from nmtx.formats.documents.xml_text import DATA, TEXT, Content, declared_as_utf8, with_attributes
 from nmtx.formats.xliff_units import FOR_REVIEW, NATIVE_CODE, UNITS, checked_target, languages_of, segments_of
 from nmtx.formats.xml_elements import Element
@@ -28,7 +28,8 @@ def extract(source: Source) -> Template:
         raise NmtxError(f"{source.name} is not XLIFF: it opens with <{root.name}>.", "give it its real suffix.")
     for element in (root, *root.find("file")):
         _check_languages(*languages_of(element), source)
-    edits = [edit for unit in _translatable(root) for edit in _filled(unit, text)]
+    respell = source.script_for(next(filter(None, (languages_of(each)[1] for each in (root, *root.find("file")))), ""))
+    edits = [edit for unit in _translatable(root) for edit in _filled(unit, text, respell)]
     for element in (root, *root.find("file")) if edits and is_known(source.languages[1]) else ():
         named_source, named_target = languages_of(element)
         name = "trgLang" if element is root else "target-language"
@@ -36,7 +37,7 @@ def extract(source: Source) -> Template:
         if named_source and (
             canonical(named_target) == canonical(named_source) or (element is root and not named_target)
         ):
-            tag = with_attributes(text[element.start : element.inner_start], {name: source.languages[1]})
+            tag = with_attributes(text[element.start : element.inner_start], {name: source.tags[1]})
             edits.append((element.start, element.inner_start, tag))
     return edited(text, [*declared_as_utf8(text), *edits])
 
@@ -67,7 +68,7 @@ def _translatable(element: Element, inherited: str = "yes") -> Iterator[Element]
             yield child
 
 
-def _filled(unit: Element, text: str) -> Iterator[Edit]:
+def _filled(unit: Element, text: str, respell: Escape) -> Iterator[Edit]:
     source, target = unit.child("seg-source") or unit.child("source"), unit.child("target")
     if not source or not source.text(without=NATIVE_CODE).strip():
         return
@@ -75,7 +76,7 @@ def _filled(unit: Element, text: str) -> Iterator[Edit]:
         state = (target.attributes | unit.attributes).get("state")
         if target.text() != source.text() or state not in ("new", "initial", "needs-translation"):
             return
-    translation, name = _translation(source, text), f"{source.prefix}:target".lstrip(":")
+    translation, name = _translation(source, text, respell), f"{source.prefix}:target".lstrip(":")
     if translation.left:
         yield source.end, source.end, Template([], left=translation.left)
         return
@@ -94,14 +95,16 @@ def _filled(unit: Element, text: str) -> Iterator[Edit]:
     yield start, end, Template([indent, tag, translation, f"</{name}>"])
 
 
-def _translation(source: Element, text: str) -> Template:
+def _translation(source: Element, text: str, respell: Escape) -> Template:
     """A source that a translation tool has cut into segments is translated by those."""
     if segments := segments_of(source):
         offset = source.inner_start
-        edits = [(each.inner_start - offset, each.inner_end - offset, _translation(each, text)) for each in segments]
+        edits = [
+            (each.inner_start - offset, each.inner_end - offset, _translation(each, text, respell)) for each in segments
+        ]
         return edited(text[offset : source.inner_end], edits)
     content = Content(text, source, lambda element: _code(element, text), Container(_LAYOUT, DATA))
-    return message_or_source(content.text, Container(_LAYOUT, TEXT), content.markup(), content.nested)
+    return message_or_source(content.text, Container(_LAYOUT, TEXT, respell=respell), content.markup(), content.nested)
 
 
 def _code(element: Element, text: str) -> Span | None:

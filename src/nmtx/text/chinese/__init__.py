@@ -27,6 +27,13 @@ def converter(table: str) -> Callable[[str], str]:
     return opencc.OpenCC(table).convert
 
 
+def script_for(code: str) -> Callable[[str], str]:
+    """What respells Simplified text for a code such as `zh-Hant` or `zh_HK`. For any other code, `str`."""
+    if not (match := re.fullmatch(r"zt|(?:zh|zho|cmn)[-_](?:hant[-_])?(hant|tw|hk|mo)\b.*", code.lower())):
+        return str
+    return converter("s2hk" if match[1] in ("hk", "mo") else "s2tw")
+
+
 def simplified(text: str) -> str:
     converted = text
     if converter("t2s")(text) != text:

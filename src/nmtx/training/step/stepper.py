@@ -17,6 +17,7 @@ from nmtx.training.hardware import Hardware
 from nmtx.training.optimizer import Optimizer, Spellings
 from nmtx.training.plan import Recipe
 from nmtx.training.step.dropout import MaskSupply
+from nmtx.training.step.loss_scale import LossScale
 from nmtx.training.step.objective import NarrowObjective, Objective
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ class Stepper:
         self._masks = MaskSupply(recipe.dropout, seed)
         objective = Objective(model, recipe.label_smoothing)
         self._loss = objective if dtype == torch.float32 else NarrowObjective(objective, dtype)
+        self._loss_scale = LossScale(hardware.device) if dtype == torch.float16 else None
         self._splits = 1  # Of each micro-batch. Doubles when the device runs out of memory.
         self.threads = Threads(2) if hardware.side_by_side(recipe.micro_batches) == 2 else None
         if hardware.device.type == "cpu":
@@ -54,6 +56,8 @@ class Stepper:
                 raise NmtxError("the device has too little memory for this model.", "choose a smaller `--preset`.")
         # One exchange of the flat buffer. DDP's hooks would rule out replaying the step, and going back after an error.
         self._hardware.add_up(self.optimizer.gradients)
+        if self._loss_scale:
+            self._loss_scale.undo(self.optimizer.gradients)
         self.optimizer.step(step, rate, self._run_all)
         return loss
 
@@ -77,7 +81,7 @@ class Stepper:
         return self._learn(*map(self._upload, [np.array(scale, np.float32), *batch.tables]))
 
     def _learner(self) -> Callable[..., Tensor]:
-        learn = partial(_add_gradient, self._loss)
+        learn = partial(_add_gradient, self._loss, self._loss_scale.value if self._loss_scale else None)
         if self._hardware.device.type != "cuda":
             return learn
         return GraphedFunction(
@@ -92,7 +96,7 @@ class Stepper:
         return list((self.threads.map if self.threads else map)(lambda job: job(), jobs))
 
 
-def _add_gradient(loss_of: Callable[..., Tensor], scale: Tensor, *tables: Tensor) -> Tensor:
+def _add_gradient(loss_of: Callable[..., Tensor], loss_scale: Tensor | None, scale: Tensor, *tables: Tensor) -> Tensor:
     loss = loss_of(*tables) * scale
-    loss.backward()
+    loss.backward(loss_scale)
     return loss.detach()
