@@ -1,10 +1,10 @@
 """Decoding speed beside CTranslate2 int8, on the same weights, text in to text out.
 
-    python benchmarks/decode.py DATA MODEL [--base BASE_MODEL]
+    python benchmarks/decode.py DATA MODEL...
 
 Both get the same distinct sentences, already normalised and split. CTranslate2 runs with the best of
 several thread and batch settings for each kind of work; nmtx runs with its defaults. The two take
-turns, and each keeps its best time.
+turns, and each keeps its best time. The files are too short for nmtx to start worker processes; cores.py times those.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from common import NMTX, read, show
 
 from nmtx import Translator
 from nmtx.store.ctranslate2 import export_model
+from nmtx.store.lookup import open_model
 from nmtx.store.model_folder import StoredModel
 from nmtx.system.cpu import usable_cores
 from nmtx.translate.segments import Segmenter
@@ -37,12 +38,12 @@ class Peer:
         )
 
     def translate(self, lines: list[str], beam: int, batch: int = 64, length_penalty: float = 1) -> list[str]:
-        rows = self.source.encode(lines, out_type=str, num_threads=1)
+        rows = [self.source.encode(line, out_type=str) for line in lines]
         longest = 3 * max(map(len, rows)) + 10  # So that a loop cannot cost it 256 steps.
         results = self.translator.translate_batch(
             rows, beam_size=beam, max_batch_size=batch, length_penalty=length_penalty, max_decoding_length=longest
         )
-        return self.target.decode([result.hypotheses[0] for result in results], num_threads=1)
+        return [self.target.decode(result.hypotheses[0]) for result in results]
 
 
 class Contest:
@@ -69,6 +70,7 @@ class Contest:
             for workers, peer in self.peers.items()
             for batch in ((16, 32, 64, 128, 256) if workers > 1 else (64,))
         }
+        self.ours = Translator(self.stored.folder)  # A new one, as earlier work counts towards starting processes.
         self.race(work, lines, partial(self.ours.translate, beam=beam), options, per_token)
 
     def singly(self, lines: list[str]) -> None:
@@ -138,22 +140,20 @@ def agreement(one: list[str], other: list[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds tatoeba/ and ntrex/")
-    parser.add_argument("model", type=Path, help="a Chinese-English model of the default size")
-    parser.add_argument("--base", type=Path, help="one trained with --preset base")
+    parser.add_argument("models", nargs="+", help="Chinese-English models")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     tatoeba = args.data / "tatoeba"
-    with tempfile.TemporaryDirectory() as work:
-        contest = Contest(args.model, Path(work) / "default", args.rounds)
-        short = contest.sentences(read(tatoeba / "test.zh") + read(tatoeba / "dev.zh"))
-        contest.file("short sentences, beam 4", short, 4)
-        contest.file("short sentences, greedy", short, 1)
-        contest.file("long sentences, beam 4", contest.sentences(read(args.data / "ntrex/test.zh")[:400]), 4, True)
-        contest.singly(short[:300])
-        contest.quality(read(tatoeba / "test.zh"), read(tatoeba / "test.en"))
-        if args.base:
-            contest = Contest(args.base, Path(work) / "base", args.rounds)
-            contest.file("--preset base, beam 4", short[:200], 4, True)
+    for model in args.models:
+        with tempfile.TemporaryDirectory() as work:
+            show(model=model)
+            contest = Contest(open_model(model).folder, Path(work) / "export", args.rounds)
+            short = contest.sentences(read(tatoeba / "test.zh") + read(tatoeba / "dev.zh"))
+            contest.file("short sentences, beam 4", short, 4)
+            contest.file("short sentences, greedy", short, 1)
+            contest.file("long sentences, beam 4", contest.sentences(read(args.data / "ntrex/test.zh")[:400]), 4, True)
+            contest.singly(short[:300])
+            contest.quality(read(tatoeba / "test.zh"), read(tatoeba / "test.en"))
 
 
 if __name__ == "__main__":

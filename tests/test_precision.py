@@ -47,3 +47,11 @@ def test_an_overflow_lowers_the_loss_scale_and_spoils_no_weight(monkeypatch):
     found = losses(stepper, 16)
     assert stepper._loss_scale.value < 2**22 and stepper.optimizer.weights.isfinite().all()
     assert found[-1] < 0.95 * found[0]
+
+
+def test_weights_too_large_for_float16_go_on_in_float32(monkeypatch):
+    stepper = stepper_in(torch.float16, monkeypatch)
+    stepper._objective.model.encoder[0].feed_forward.inner.weight.data *= 1e6
+    assert not np.isfinite(losses(stepper, 12)).any()
+    stepper.widen_if_overflowing()
+    assert np.isfinite(losses(stepper, 2)).all()

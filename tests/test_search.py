@@ -100,7 +100,9 @@ def test_steps_at_a_fixed_shape_equal_ordinary_ones():
     fixed, ordinary = TorchEngine(network, record=record), TorchEngine(network)
     for count in (2, 1, 9, 3, 1):
         rows = [dice.integers(FIRST_PLACEHOLDER, 40, length).tolist() for length in dice.integers(1, 9, count)]
-        for found, expected in zip(search(fixed, rows, 4, 9), search(ordinary, rows, 4, 9), strict=True):
+        with torch.inference_mode(count == 2), torch.autocast("cpu", enabled=count == 3):  # As a caller's may be.
+            results = search(fixed, rows, 4, 9)
+        for found, expected in zip(results, search(ordinary, rows, 4, 9), strict=True):
             assert [each.tokens for each in found] == [each.tokens for each in expected]
             assert [each.score for each in found] == pytest.approx([each.score for each in expected], abs=1e-4)
     assert len(shapes) == 2

@@ -12,7 +12,7 @@ from nmtx.protect.finder import SpanFinder
 from nmtx.protect.glossary import Entry, Glossary
 from nmtx.protect.spans import GAP, as_string
 from nmtx.store.lookup import open_model
-from nmtx.text import language_codes, languages
+from nmtx.text import chinese, language_codes, languages
 from nmtx.text.normalize import Language, Languages, Normalizer
 from nmtx.text.subwords import Subwords
 from nmtx.text.tokens import UNKNOWN
@@ -272,3 +272,10 @@ def test_a_name_counts_only_for_text_in_its_languages_script(name, text, languag
 
 def test_long_text_is_composed_as_short_text_is():
     assert Normalizer(ENGLISH)("xe\u0301" * 2000) == "xé" * 2000
+
+
+@pytest.mark.parametrize("code", ["zh-Hant", "zh_TW", "zt", "zh-Hant-TW"])
+def test_traditional_characters_come_out_the_same_a_second_time(code):
+    respell = chinese.script_for(code)
+    assert respell("干扰邻里，头发很长") == respell(respell("干扰邻里，头发很长")) == "干擾鄰里，頭髮很長"
+    assert chinese.script_for("zh-Hans") is chinese.script_for("zh_CN") is str

@@ -57,7 +57,8 @@ _HELD_OUT = {  # People wrote and translated all of these.
     "opensource-guide": 30,
     "plurality": 20,
 }
-_STOPS = {".": "。", "?": "？", "!": "！"}
+_CHINESE_MARKS = dict(zip(".?!,;:", "。？！，；：", strict=True))
+_ENGLISH_MARK = re.compile(r"(?<=[\u4e00-\u9fff])([?!,;:]|\.$) ?")
 _SWAPS = 200_000
 _NOT_FRAMES = ("python-docs", "massive", "multiwoz", "crosswoz")  # Their tone would be copied into every swap.
 _SHOWPIECE = "爱编程"  # The README's first command must show learning, so no swap may spell it by chance.
@@ -86,7 +87,7 @@ def write_mix(data: Path, work: Path, into_chinese: bool = False) -> tuple[list[
     corpora["swaps"] = list(islice(usable(swapper.pairs(frames, dice)), 0 if into_chinese else _SWAPS))
     corpora |= {name: list(usable(dictionary[band])) for name, band in _BANDS.items()}
     if into_chinese:
-        corpora["hanzigraph"] = list(map(_with_final_stop, corpora["hanzigraph"]))
+        corpora = {name: each if name in _BANDS else list(map(_punctuated, each)) for name, each in corpora.items()}
         commonest = {english: chinese for chinese, english in reversed(corpora["common-words"])}
         corpora["common-words"] = [(chinese, english) for english, chinese in commonest.items()]
 
@@ -111,9 +112,12 @@ def _write(stem: Path, pairs: list[Pair], into_chinese: bool) -> Files:
     return Files(source=english, target=chinese) if into_chinese else Files(source=chinese, target=english)
 
 
-def _with_final_stop(pair: Pair) -> Pair:
+def _punctuated(pair: Pair) -> Pair:
+    """Many Chinese lines lack their final stop, or have English marks."""
     chinese, english = pair
-    return chinese + _STOPS.get(english[-1], "") * chinese[-1].isalnum(), english
+    if chinese[-1].isalnum() and english[-1] in ".?!":
+        chinese += _CHINESE_MARKS[english[-1]]
+    return _ENGLISH_MARK.sub(lambda found: _CHINESE_MARKS[found[1]], chinese), english
 
 
 def _bare(text: str) -> str:

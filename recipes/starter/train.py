@@ -26,7 +26,7 @@ from nmtx.text.shortlist import Shortlist
 from nmtx.training.inputs import inherited_from
 from nmtx.training.settings import Settings
 
-TIMES = {"zh-en": "62m", "en-zh": "40m"}
+TIMES = {"zh-en": "62m", "en-zh": "38m"}
 RECIPE = {"batch_tokens": 4096, "dropout": 0.05, "subword_dropout": 0.04, "weight_decay": 0.1}
 # A large source vocabulary costs no time in decoding, and holds the commoner words whole.
 ANEW = {

@@ -42,6 +42,7 @@ class Engine(Protocol):
     arrays: ArrayLibrary
     batch_tokens: int  # Source tokens in a batch, for a beam of up to four.
     threads: Threads | None  # To run batches side by side.
+    cache_key: str  # By which another process can load the same engine, or empty.
 
     def start(self, sources: Ints, beam: int, steps: int) -> Decoding:
         """Encode [sentences, length] padded sources, for at most `beam` hypotheses each and `steps` steps."""
@@ -53,3 +54,4 @@ class EngineWrapper:
     def __init__(self, engine: Engine) -> None:
         self.arrays, self.batch_tokens = engine.arrays, engine.batch_tokens
         self.threads, self._engine = engine.threads, engine
+        self.cache_key = ""  # Another process would get past the wrapper.

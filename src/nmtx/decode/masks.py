@@ -28,8 +28,7 @@ class Masks:
         self._is_lone_word = self._flags([each.is_lone_word for each in constraints])
         self._has_phrases = self._flags([each.phrases is not None for each in constraints])
         self._forbidden = [  # Each [B, V].
-            array([[each.forbidden == tokens] for each in constraints])
-            & arrays.xp.isin(pieces[: len(constraints)], array(list(tokens)))
+            array([[each.forbidden == tokens] for each in constraints]) & arrays.xp.isin(pieces, array(list(tokens)))
             for tokens in {each.forbidden for each in constraints if each.forbidden}
         ]
         self._missing = None  # [N, placeholders]

@@ -5,7 +5,8 @@ Shapes: R rows for hypotheses, S source positions, T target positions, D = d_mod
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -47,6 +48,8 @@ class _TorchArrays:
 
 
 class TorchEngine:
+    cache_key = ""
+
     def __init__(
         self, model: Transformer, threads: Threads | None = None, record: Callable[[Step], Step] | None = None
     ) -> None:
@@ -55,7 +58,7 @@ class TorchEngine:
         self.batch_tokens = 1024
         weight, config = model.output.weight, model.config
         self.arrays: ArrayLibrary = _TorchArrays(weight.device)
-        self._recorded: dict[tuple[int, int, int], TorchDecoding] = {}
+        self._recorded: dict[tuple[int, int, int], tuple[_Buffers, Step]] = {}
         if weight.is_cuda:
             # A source token may bring 4 hypotheses of 4 cached positions, and a share of their scores.
             size = 64 * config.decoder_layers * config.d_model * weight.element_size() + 8 * len(weight)
@@ -66,72 +69,78 @@ class TorchEngine:
     def on(cls, device: torch.device, model: Transformer) -> "TorchEngine":
         if device.type != "cuda":
             return cls(model.to(device, torch.float32))
-        return cls(model.to(device, torch.float16), record=partial(GraphedFunction, spare_bytes=0))
+        return cls(model.to(device, torch.float16), record=partial(GraphedFunction, device=device))
 
     def start(self, sources: Ints, beam: int, steps: int) -> "TorchDecoding":
         shape = (len(sources) * beam, sources.shape[1], steps)
         fixed = next((each for each in _RECORDED_SHAPES if all(map(int.__le__, shape, each))), None)
-        # Recording stops the whole device, so only the main thread does it.
-        if self._record and fixed and threading.current_thread() is threading.main_thread():
+        with _plain_inference(self.model.output.weight.device):
+            source = self.arrays.array(sources)
+            # The fixed buffers serve one batch at a time, so only the main thread has them.
+            if not (self._record and fixed and threading.current_thread() is threading.main_thread()):
+                return TorchDecoding(_Buffers(self.model, *shape), source)
             if fixed not in self._recorded:
-                self._recorded[fixed] = TorchDecoding(self.model, *fixed, self._record)
-            decoding = self._recorded[fixed]
-        else:
-            decoding = TorchDecoding(self.model, *shape)
-        decoding.encode(self.arrays.array(sources))
-        return decoding
+                buffers = _Buffers(self.model, *fixed)
+                self._recorded[fixed] = buffers, self._record(buffers.whole_step)
+            buffers, replay = self._recorded[fixed]
+            return TorchDecoding(buffers, source, replay)
+
+
+@contextmanager
+def _plain_inference(device: torch.device) -> Iterator[None]:
+    """Whatever modes the caller is in. Buffers outlive a call, and search changes the scores in place."""
+    with torch.inference_mode(False), torch.no_grad(), torch.autocast(device.type, enabled=False):
+        yield
+
+
+class _Buffers:
+    """Each row belongs to one hypothesis."""
+
+    def __init__(self, model: Transformer, rows: int, length: int, steps: int) -> None:
+        self.model, weight, config = model, model.output.weight, model.config
+        self.past = weight.new_empty(rows, config.decoder_layers, 2, steps, config.d_model)
+        self.memories = weight.new_empty(rows, config.decoder_layers, 2, length, config.d_model)
+        self.mask = weight.new_ones(rows, 1, 1, length, dtype=torch.bool)
+        self.numbers = torch.arange(max(rows, steps, len(weight)), device=weight.device)
+
+    def whole_step(self, tokens: Tensor, position: Tensor) -> Tensor:
+        """No shape here depends on the step, and nothing waits for the device."""
+        steps = self.past.shape[3]
+        return self.scores(tokens, position, steps, (self.numbers[:steps] <= position)[None, None, None])
+
+    def scores(self, tokens: Tensor, position: Tensor, steps: int, is_written: Tensor | None = None) -> Tensor:
+        rows = len(tokens)
+        caches = [KeyValueCache(each[:, 0], each[:, 1], position) for each in self.past[:rows, :, :, :steps].unbind(1)]
+        memories = [(each[:, 0], each[:, 1]) for each in self.memories[:rows].unbind(1)]
+        states = self.model.decode(tokens[:, None], memories, self.mask[:rows], position, is_written, caches)
+        return self.model.output(states[:, 0]).log_softmax(dim=1, dtype=torch.float32)
 
 
 class TorchDecoding:
-    """Each row of its buffers belongs to one hypothesis."""
-
-    def __init__(
-        self, model: Transformer, rows: int, length: int, steps: int, record: Callable[[Step], Step] | None = None
-    ) -> None:
-        self._model, weight, config = model, model.output.weight, model.config
-        self._past = weight.new_empty(rows, config.decoder_layers, 2, steps, config.d_model)
-        self._memories = weight.new_empty(rows, config.decoder_layers, 2, length, config.d_model)
-        self._mask = weight.new_ones(rows, 1, 1, length, dtype=torch.bool)
-        self._numbers = torch.arange(max(rows, steps, len(weight)), device=weight.device)
-        self.pieces = self._numbers[: len(weight)].expand(rows, -1)
-        self._replay = record and record(self._whole_step)
-        self._length = 0
-
-    @torch.no_grad()
-    def encode(self, source: Tensor) -> None:
+    def __init__(self, buffers: _Buffers, source: Tensor, replay: Step | None = None) -> None:
+        self._buffers, self._replay, self._length = buffers, replay, 0
         (count, length), mask = source.shape, padding_mask(source)
-        if self._replay:  # Unused rows and positions are computed too, so they must be finite.
-            self._past.zero_()
-            self._memories.zero_()
-            self._mask[:count] = False
-        self._mask[:count, :, :, :length] = mask
-        memories = [torch.stack(pair, dim=1) for pair in self._model.encode(source, mask)]
-        self._memories[:count, :, :, :length] = torch.stack(memories, dim=1)
-        self._length = 0
+        self.pieces = buffers.numbers[: buffers.model.config.target_vocabulary].expand(count, -1)
+        if replay:  # Unused rows and positions are computed too, so they must be finite.
+            buffers.past.zero_()
+            buffers.memories.zero_()
+            buffers.mask[:count] = False
+        buffers.mask[:count, :, :, :length] = mask
+        memories = [torch.stack(pair, dim=1) for pair in buffers.model.encode(source, mask)]
+        buffers.memories[:count, :, :, :length] = torch.stack(memories, dim=1)
 
-    @torch.no_grad()
     def step(self, parents: Tensor, tokens: Tensor, sentences: Tensor, ranks: Tensor) -> Tensor:
-        count, length = len(parents), self._length
-        (movers,) = torch.where(parents != self._numbers[:count])
-        if len(movers):
-            parents = parents[movers]
-            for buffer in (self._past[:, :, :, :length], self._memories, self._mask):
-                buffer[movers] = buffer[parents]
+        buffers, count, length = self._buffers, len(parents), self._length
         self._length += 1
-        position = self._numbers[length : length + 1]
-        if self._replay:
+        with _plain_inference(tokens.device):
+            (movers,) = torch.where(parents != buffers.numbers[:count])
+            if len(movers):
+                parents = parents[movers]
+                for buffer in (buffers.past[:, :, :, :length], buffers.memories, buffers.mask):
+                    buffer[movers] = buffer[parents]
+            position = buffers.numbers[length : length + 1]
+            if not self._replay:
+                return buffers.scores(tokens, position, length + 1)
             # A recording writes later inputs into its first ones, so these are new tensors.
-            every_row = torch.cat([tokens, tokens.new_zeros(len(self._past) - count)])
+            every_row = torch.cat([tokens, tokens.new_zeros(len(buffers.past) - count)])
             return self._replay(every_row, position.clone())[:count]
-        return self._scores(tokens, position, self._past[:count, :, :, : length + 1], None)
-
-    def _whole_step(self, tokens: Tensor, position: Tensor) -> Tensor:
-        """No shape here depends on the step, and nothing waits for the device."""
-        is_written = self._numbers[: self._past.shape[3]] <= position
-        return self._scores(tokens, position, self._past, is_written[None, None, None])
-
-    def _scores(self, tokens: Tensor, position: Tensor, past: Tensor, is_written: Tensor | None) -> Tensor:
-        caches = [KeyValueCache(layer[:, 0], layer[:, 1], position) for layer in past.unbind(1)]
-        memories = [(layer[:, 0], layer[:, 1]) for layer in self._memories[: len(tokens)].unbind(1)]
-        states = self._model.decode(tokens[:, None], memories, self._mask[: len(tokens)], position, is_written, caches)
-        return self._model.output(states[:, 0]).log_softmax(dim=1, dtype=torch.float32)

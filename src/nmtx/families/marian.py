@@ -17,7 +17,7 @@ _LANGUAGE_TAG = re.compile(r"\s*(>>[\w-]{1,30}<<)\s*")
 class MarianSubwords(Subwords):
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """By spelling, as Marian does it: a character that this side lacks may be a piece of the other."""
-        rows = self._processor.encode(list(texts), out_type=str, num_threads=1) if texts else []
+        rows = [self._processor.encode(text, out_type=str) for text in texts]
         return list(map(self.ids, rows))
 
 

@@ -15,12 +15,12 @@ class _Recording(NamedTuple):
 
 
 @cache
-def _recording_stream() -> torch.cuda.Stream:
+def _recording_stream(device: torch.device) -> torch.cuda.Stream:
     """cuBLAS keeps a workspace for each stream and thread. Taken later, it could pin a far larger block of memory."""
-    stream = torch.cuda.Stream()
+    stream = torch.cuda.Stream(device)
     torch.cuda.empty_cache()
-    with torch.cuda.stream(stream):
-        square = torch.ones(64, 64, device="cuda", requires_grad=True)
+    with torch.cuda.stream(stream), torch.enable_grad():
+        square = torch.ones(64, 64, device=device, requires_grad=True)
         torch.nn.functional.linear(square, square, square[0]).sum().backward()
     return stream
 
@@ -28,14 +28,18 @@ def _recording_stream() -> torch.cuda.Stream:
 class GraphedFunction:
     """Records the kernels that `work` launches for each shape of input, and from then on replays them."""
 
-    def __init__(self, work: Callable[..., Tensor], spare_bytes: int) -> None:
+    def __init__(self, work: Callable[..., Tensor], device: torch.device, spare_bytes: int = 0) -> None:
         """Recordings keep their memory. One that would leave less than `spare_bytes` runs out of memory instead."""
-        self._work, self._spare_bytes = work, spare_bytes
+        self._work, self._device, self._spare_bytes = work, device, spare_bytes
         self._recordings: dict[tuple[torch.Size, ...], _Recording] = {}
-        self._stream = _recording_stream()
+        self._stream = _recording_stream(device)
         self._pool = torch.cuda.graph_pool_handle()  # One graph runs at a time, so they can share memory.
 
     def __call__(self, *inputs: Tensor) -> Tensor:
+        with torch.cuda.device(self._device):  # The caller may have made another card the current one.
+            return self._call(inputs)
+
+    def _call(self, inputs: Sequence[Tensor]) -> Tensor:
         shapes = tuple(each.shape for each in inputs)
         if not (recording := self._recordings.get(shapes)):
             result = self._run(inputs)

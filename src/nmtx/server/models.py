@@ -121,9 +121,11 @@ def load(names: Sequence[Named], tables: Mapping[str, Any], to: str | None, **op
     """`tables` are the glossary and the memory. Each goes to the models that can use it, and must suit one."""
     translators, given = [], {kind: path for kind, path in tables.items() if path}
     refused: dict[str, list[NmtxError]] = {kind: [] for kind in given}
+    multilingual = [name for name in names if to and open_model(name).vocabularies.language_tags()]
+    if to and not multilingual:
+        raise NmtxError("no model here has several target languages.", "leave out `--to`; each request names its own.")
     for name in names:
-        has_choice = len(names) == 1 or open_model(name).vocabularies.language_tags()
-        new = partial(Translator, name, to=to if has_choice else None, **options)
+        new = partial(Translator, name, to=to if name in multilingual else None, **options)
         usable = dict(given)
         for kind, path in given.items() if len(names) > 1 else ():
             try:

@@ -53,7 +53,10 @@ def processes(most: int, setup: Callable[[], None] | None = None) -> Executor:
         setups.cancel_join_thread()
         for _ in range(count):
             setups.put(setup)
-    return ProcessPoolExecutor(count, context, initializer=_begin, initargs=(setups,))
+    pool = ProcessPoolExecutor(count, context, initializer=_begin, initargs=(setups,))
+    for _ in range(count if setup else 0):  # Workers start on demand, and each must take its copy.
+        pool.submit(int)
+    return pool
 
 
 def in_order(pool: Executor, work: Callable[..., T], jobs: Iterable[tuple[Any, ...]], ahead: int = 0) -> Iterator[T]:

@@ -2,8 +2,9 @@
 
 import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import sentencepiece
 
@@ -14,6 +15,7 @@ WORD_START = "▁"
 _ESCAPED_WORD_START = "\ufdef"
 _RESERVED = tokens.FIRST_ORDINARY + 256  # Any character can be spelt in bytes.
 _PIECES_PER_ROOT_BYTE = 3.5
+_WORTH_A_THREAD = 16  # Lines.
 
 
 def fitting_size(sample: Sequence[str], lines: int) -> int:
@@ -21,6 +23,11 @@ def fitting_size(sample: Sequence[str], lines: int) -> int:
     text = "".join(sample)
     size_in_bytes = len(text.encode()) * lines / len(sample)
     return min(32_000, _RESERVED + len(set(text)) + int(_PIECES_PER_ROOT_BYTE * size_in_bytes**0.5))
+
+
+def _for_each(convert: Callable[..., Any], items: list[Any]) -> list[Any]:
+    """SentencePiece starts a thread for any list, which takes longer than a few lines do."""
+    return convert(items, num_threads=1) if len(items) > _WORTH_A_THREAD else list(map(convert, items))
 
 
 class Subwords:
@@ -48,7 +55,7 @@ class Subwords:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         escaped = [text.replace(WORD_START, _ESCAPED_WORD_START) for text in texts]
-        rows = self._processor.encode(escaped, num_threads=1) if texts else []
+        rows = _for_each(self._processor.encode, escaped)
         for text, row in zip(texts, rows, strict=True):
             # A placeholder takes no space before it, not even the one that opens a sentence.
             if row and text[0] in tokens.PLACEHOLDERS and row[0] >= tokens.FIRST_ORDINARY:
@@ -63,7 +70,7 @@ class Subwords:
         return self._processor.piece_to_id(pieces) if pieces else []
 
     def decode(self, rows: Sequence[list[int]]) -> list[str]:
-        texts = self._processor.decode(list(rows), num_threads=1) if rows else []
+        texts = _for_each(self._processor.decode, list(rows))
         return [text.replace(_ESCAPED_WORD_START, WORD_START) for text in texts]
 
     @classmethod

@@ -50,12 +50,16 @@ class Hardware:
     def bfloat16(self) -> bool:
         return self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
+    @property
+    def _has_tensor_cores(self) -> bool:
+        return self.device.type == "cuda" and torch.cuda.get_device_capability(self.device) >= (7, 0)
+
     def precision(self, network: ModelConfig) -> torch.dtype:
         """Of the products in a training step. The weights and the optimiser's state are always float32."""
         if self.device.type == "cpu":
             is_faster = network.d_model >= _NARROW_FROM_WIDTH and torch.cpu._is_avx512_bf16_supported()
             return torch.bfloat16 if is_faster else torch.float32
-        if self.device.type != "cuda":
+        if not self._has_tensor_cores:
             return torch.float32
         return torch.bfloat16 if self.bfloat16 else torch.float16
 
@@ -67,7 +71,11 @@ class Hardware:
     def power(self) -> Power:
         if self.device.type == "cuda":
             card = torch.cuda.get_device_properties(self.device)
-            flops = card.multi_processor_count * _MULTIPROCESSOR_FLOPS * (1 if self.bfloat16 else 0.5)
+            flops = (
+                card.multi_processor_count
+                * _MULTIPROCESSOR_FLOPS
+                * (1 if self.bfloat16 else 0.5 if self._has_tensor_cores else 0.15)
+            )
             return Power(flops * self.processes, self.processes, card.total_memory)
         cores = 8 if self.device.type == "mps" else min(self.cores, 4) + min(max(self.cores - 4, 0), 12) / 2
         return Power(cores * _CORE_FLOPS * self.processes, self.processes)

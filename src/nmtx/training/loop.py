@@ -111,6 +111,7 @@ class Loop:
         self._losses.clear()
         if not math.isfinite(loss) and not self.stepper.optimizer.weights.isfinite().all():
             raise self._diverged()
+        self.stepper.widen_if_overflowing()
         self._reported_at = progress.seconds
         fraction, spent = self.schedule.fraction(progress), progress.seconds - progress.setup_seconds
         status = Status(

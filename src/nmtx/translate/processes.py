@@ -1,9 +1,10 @@
 """A large input is shared among worker processes, since text handling and search hold Python's lock."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -18,7 +19,9 @@ from nmtx.system.workers import processes
 from nmtx.translate.pipeline import Pipeline, Scored
 
 # In characters. Starting takes half a second, which only a long job repays.
-_WORTH_STARTING, _LARGE_CALL, _SMALLEST_SHARE = 80_000, 8_000, 1_500
+_WORTH_STARTING, _LARGE_CALL = 80_000, 8_000
+_SMALLEST_SHARE, _LARGEST_SHARE = 1_500, 8_000  # An interrupt waits for the shares that have begun.
+_MOST_WORKERS = 16  # On more cores, each has several threads.
 _MOST_MULTIPLICATIONS = 20e6  # A larger network leaves Python little of the time, and its copies take much memory.
 
 Choices = list[Scored[Marked]]
@@ -30,8 +33,9 @@ class Processes:
     def __init__(self, pipeline: Pipeline, network: ModelConfig) -> None:
         self._pipeline, self._network = pipeline, network
         self._pool: Executor | None = None
-        self._count, self._characters, self._owner = usable_cores(), 0, os.getpid()
-        self._is_usable = self._count > 1 and network.multiplications <= _MOST_MULTIPLICATIONS
+        self._count, self._characters, self._owner = min(usable_cores(), _MOST_WORKERS), 0, os.getpid()
+        is_python = not getattr(sys, "frozen", False)  # A packaged program's executable would start it again.
+        self._is_usable = is_python and self._count > 1 and network.multiplications <= _MOST_MULTIPLICATIONS
         self._lock = threading.Lock()
 
     def translate(self, lines: Sequence[Marked], engine: Engine, search: Search, n_best: int) -> list[Choices]:
@@ -45,6 +49,9 @@ class Processes:
                 return [by_number[number] for number in range(len(lines))]
             except (BrokenExecutor, OSError):
                 self.close()
+            except (CancelledError, RuntimeError):
+                if self._is_usable:  # Otherwise another thread has closed the pool.
+                    raise
         return self._pipeline.translate(lines, engine, search, n_best)
 
     def close(self) -> None:
@@ -54,7 +61,7 @@ class Processes:
 
     def _pool_for(self, engine: Engine, characters: int) -> Executor | None:
         self._characters += characters
-        key = getattr(engine, "cache_key", "")
+        key = engine.cache_key
         if not (key and self._is_usable and self._characters >= _WORTH_STARTING and self._owner == os.getpid()):
             return None
         import multiprocessing
@@ -71,7 +78,7 @@ def _shares(sizes: Sequence[int], workers: int) -> Iterator[list[int]]:
     share, size, left = [], 0, sum(sizes)
     for number in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
         share.append(number)
-        if (size := size + sizes[number]) >= max(_SMALLEST_SHARE, left / (2 * workers)):
+        if (size := size + sizes[number]) >= min(max(_SMALLEST_SHARE, left / (2 * workers)), _LARGEST_SHARE):
             yield share
             share, size, left = [], 0, left - size
     yield from filter(None, [share])
@@ -85,7 +92,7 @@ def _set_up(pipeline: Pipeline, network: ModelConfig, key: str) -> None:
     global _work
     if not (graphs := cached_graphs(key)):
         os._exit(1)  # The parent then carries on alone.
-    _work = partial(pipeline.translate, engine=OnnxEngine(graphs, network, workers=1))
+    _work = partial(pipeline.translate, engine=OnnxEngine(graphs, network, workers=-(-usable_cores() // _MOST_WORKERS)))
 
 
 def _translate(search: Search, n_best: int, lines: list[Marked]) -> list[Choices]:

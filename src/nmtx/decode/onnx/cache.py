@@ -50,9 +50,10 @@ def graphs_for(stored: StoredModel, loaded: "Transformer | None" = None) -> Grap
             arrays = {"encoder": np.frombuffer(graphs.encoder, np.uint8), "step": np.frombuffer(graphs.step, np.uint8)}
             write_tensors(path, arrays | shortlist._asdict(), key=key)
             _trim(path)
+            return graphs._replace(key=key)
     except OSError as error:
         _log.info(f"It cannot be kept in {path.parent}: {error.strerror}. $NMTX_CACHE names another folder.")
-    return graphs._replace(key=key)
+    return graphs
 
 
 def cached_graphs(key: str) -> Graphs | None:
@@ -73,7 +74,8 @@ def _key(stored: StoredModel) -> str:
     import onnxruntime
 
     code = b"".join((Path(__file__).parents[2] / name).read_bytes() for name in _BUILDERS)
-    facts = f"{stored.digest()} {stored.family.fixed_activation_scales} {onnxruntime.__version__}"
+    model = f"{stored.digest()} {stored.vocabularies.digest()}"
+    facts = f"{model} {stored.family.fixed_activation_scales} {onnxruntime.__version__}"
     return hashlib.sha256(code + facts.encode()).hexdigest()[:32]
 
 

@@ -9,4 +9,4 @@ class Graphs(NamedTuple):
     encoder: bytes
     step: bytes
     shortlist: Shortlist  # A step scores its common pieces, and then the sentence's rare ones.
-    key: str = ""  # In the cache.
+    key: str = ""  # If the cache has them.

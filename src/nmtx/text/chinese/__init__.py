@@ -28,10 +28,11 @@ def converter(table: str) -> Callable[[str], str]:
 
 
 def script_for(code: str) -> Callable[[str], str]:
-    """What respells Simplified text for a code such as `zh-Hant` or `zh_HK`. For any other code, `str`."""
+    """What writes Traditional characters for a code such as `zh-Hant` or `zh_HK`. For any other code, `str`."""
     if not (match := re.fullmatch(r"zt|(?:zh|zho|cmn)[-_](?:hant[-_])?(hant|tw|hk|mo)\b.*", code.lower())):
         return str
-    return converter("s2hk" if match[1] in ("hk", "mo") else "s2tw")
+    convert = converter("s2hk" if match[1] in ("hk", "mo") else "s2tw")
+    return lambda text: convert(simplified(text))  # Converted twice, 干扰 would become 幹擾.
 
 
 def simplified(text: str) -> str:

@@ -17,3 +17,6 @@ class LossScale:
         """The scale creeps up, and halves on an overflow. The optimiser drops such a gradient."""
         gradients.div_(self.value)
         self.value.mul_(torch.where(gradients.sum().isfinite(), 2 ** (1 / _STEPS_TO_DOUBLE), 0.5)).clamp_(min=1e-3)
+
+    def has_collapsed(self) -> bool:
+        return self.value.item() < 1

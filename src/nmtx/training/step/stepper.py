@@ -33,7 +33,7 @@ class Stepper:
         self.optimizer = Optimizer(model.to(hardware.device), recipe, spellings, dtype)
         hardware.copy_from_leader(self.optimizer.weights)
         self._masks = MaskSupply(recipe.dropout, seed)
-        objective = Objective(model, recipe.label_smoothing)
+        self._objective = objective = Objective(model, recipe.label_smoothing)
         self._loss = objective if dtype == torch.float32 else NarrowObjective(objective, dtype)
         self._loss_scale = LossScale(hardware.device) if dtype == torch.float16 else None
         self._splits = 1  # Of each micro-batch. Doubles when the device runs out of memory.
@@ -61,6 +61,12 @@ class Stepper:
         self.optimizer.step(step, rate, self._run_all)
         return loss
 
+    def widen_if_overflowing(self) -> None:
+        """Go on in float32 if no loss scale makes float16 work. This waits for the device."""
+        if self._loss_scale and self._loss_scale.has_collapsed():
+            self._loss, self._loss_scale = self._objective, None
+            self._learn = self._learner()
+
     def _accumulate(self, batches: Sequence[Batch], step: int) -> Tensor:
         hardware = self._hardware
         scale = 1 / sum(batch.tokens for batch in batches)
@@ -84,9 +90,8 @@ class Stepper:
         learn = partial(_add_gradient, self._loss, self._loss_scale.value if self._loss_scale else None)
         if self._hardware.device.type != "cuda":
             return learn
-        return GraphedFunction(
-            learn, spare_bytes=2 * self.optimizer.weights.nbytes + _VALIDATION_BYTES
-        )  # Twice for Muon.
+        spare_bytes = 2 * self.optimizer.weights.nbytes + _VALIDATION_BYTES  # Twice for Muon.
+        return GraphedFunction(learn, self._hardware.device, spare_bytes)
 
     def _upload(self, table: np.ndarray) -> Tensor:
         tensor, device = torch.from_numpy(table), self._hardware.device
