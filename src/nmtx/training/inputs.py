@@ -76,7 +76,7 @@ def read_inputs(settings: Settings, output: Path, scratch: Path, pairs: Iterable
         _check_script(teacher, raw.inputs[0])
     if not settings.mono:
         return Inputs(raw, parent, teacher)
-    refuse_all_but_lines(settings.mono)
+    refuse_all_but_lines(settings.mono, "put its sentences in a .txt file, one a line.")
     text = _monolingual(read_lines(settings.mono, settings.encoding), settings.mono, scratch)
     _check_is_target_language(text, raw)
     return Inputs(raw, parent, text=text)
