@@ -9,7 +9,7 @@ from unicode_rbnf import RbnfEngine
 
 from nmtx import Translator
 from nmtx.protect.finder import SpanFinder
-from nmtx.protect.numbers import check, numerals, reader, writer
+from nmtx.protect.numbers import check, english, numerals, reader, writer
 from nmtx.protect.numbers.expression import Expression
 from nmtx.protect.numbers.spans import as_placeholder
 from nmtx.text.normalize import Language, Normalizer
@@ -215,3 +215,31 @@ def test_digits_that_the_model_invents_are_forbidden_on_a_second_try(starter):
     (again,) = verifier.segments_to_retry(segment, "He was born in 1970.")
     digits, word = (row[-1] for row in pipeline._vocabularies.target.encode(["19", "the"]))
     assert digits in pipeline.constraints(again).forbidden and word not in pipeline.constraints(again).forbidden
+
+
+def in_chinese(text):
+    return [as_placeholder(span, "zh").target for *_, span in english.find(text)]
+
+
+@given(st.integers(21, 10**11))
+def test_english_numbers_in_words_keep_their_value(value):
+    words = RbnfEngine.for_language("en").format_number(value).text.replace(",", "")
+    ((start, end, span),) = english.find(f"We saw {words} birds.")
+    assert span.number.values == (value,) and end - start == len(words)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a 5-million-dollar house, 3 hundred thousand books and 2 dozen eggs", ["500万", "30万", "24"]),
+        ("Three hundred and forty-two of half a million", ["342", "50万"]),
+        (
+            "at 3:30 p.m., 11:45pm, 9 AM or 12 a.m. in the 1990s",
+            ["下午3:30", "晚上11:45", "上午9点", "凌晨12点", "1990年代"],
+        ),
+        ("one of two or three hundred, in nineteen ninety-nine, thanks a million", []),
+        ("between one thousand and two thousand on the twenty-first, at five thirty; I am 5", []),
+    ],
+)
+def test_english_amounts_and_times_are_written_as_chinese_writes_them(text, expected):
+    assert in_chinese(text) == expected

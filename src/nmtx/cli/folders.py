@@ -16,11 +16,11 @@ from nmtx.formats import documents
 from nmtx.formats.documents.source import Source
 from nmtx.formats.lines import read_blocks
 from nmtx.formats.text_files import check_readable, open_binary, plain_size, suffix_of
-from nmtx.protect.spans import Marked
+from nmtx.protect.spans import Marked, as_string
 from nmtx.system.display import Display
 from nmtx.system.files import real_path, replacing
 from nmtx.system.terminal import say
-from nmtx.text.language_codes import from_name
+from nmtx.text.language_codes import from_name, has_script_of
 from nmtx.translate.translator import Translator
 
 if TYPE_CHECKING:
@@ -159,6 +159,9 @@ class FolderJob:
                 rebuilt = template.rebuild(translations or self.translator.translate_texts(texts, self.beam))
                 with self._writing(file) as output:
                     output.write(documents.as_bytes(rebuilt))
+                language = self.options.languages[0]
+                if texts and not any(has_script_of(language, as_string(text)) for text in texts):
+                    self.display.note(f"{file.path}: left untranslated, as it has no text in {language}.")
                 for reason, count in Counter(template.reasons_left()).items():
                     self.display.note(f"{file.path}: left untranslated, {reason}: {count:,}.")
 

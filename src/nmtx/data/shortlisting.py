@@ -9,16 +9,16 @@ from nmtx.text.shortlist import Shortlist
 from nmtx.text.subwords import WORD_START
 from nmtx.text.tokens import FIRST_ORDINARY, PAD
 
-_COMMON, _PARTNERS = 1024, 24
+_COMMON, _PARTNERS = 2048, 24  # Half as many common pieces would leave out words such as "couldn't".
 _MOST_LINKS = 150_000_000
-_LINKS_A_SECOND = 3e6  # Nominal, so that runs repeat.
+_LINKS_A_SECOND = 2e6  # Nominal, so that runs repeat.
 _SHARE_OF_TIME = 0.03
 
 
 def is_worth_learning(manifest: Manifest, training_seconds: float) -> bool:
     """A small vocabulary gains nothing. A list from a hurried sample would lack words that the model knows."""
     affordable = max(2 * LINKS, _SHARE_OF_TIME * training_seconds * _LINKS_A_SECOND)
-    return manifest.target_vocabulary >= 6 * _COMMON and min(_links(manifest), _MOST_LINKS) <= affordable
+    return manifest.target_vocabulary >= 3 * _COMMON and min(_links(manifest), _MOST_LINKS) <= affordable
 
 
 def learn_shortlist(corpus: Corpus, sampled: Lexicon) -> Shortlist:

@@ -15,7 +15,7 @@ from nmtx.text.tokens import Kind
 
 _MARKS_SIDE_BY_SIDE = re.compile("\0{2,}")
 _IN_QUOTES = re.compile(f"'{GAP}'|\"{GAP}\"|“{GAP}”|‘{GAP}’")  # As in '%s'. A small model would lose a quote.
-_CAPITALISED = re.compile(r"\b[A-ZÀ-Þ][A-Za-zÀ-ɏ]{2,40}+\b")
+_CAPITALISED = re.compile(r"\b[a-z]{0,3}[A-ZÀ-Þ][A-Za-zÀ-ɏ]{1,40}+\b")  # Also iPhone.
 _FULL_WIDTH_GROUPS = re.compile("[1-9][0-9]{0,2}，0[0-9]{2}(?:，[0-9]{3})*")  # 1，000, which cannot be a list.
 
 
@@ -51,6 +51,10 @@ class SpanFinder:
             masked = masked.cut(
                 (s, e, number_spans.span_for_words(text[s:e], each, self._target)) for s, e, each in numbers
             )
+        if (self._source, self._target) == ("en", "zh"):
+            from nmtx.protect.numbers import english  # Its patterns take a while to compile.
+
+            masked = masked.cut(english.find(masked.text))
         text = _with_barriers(masked)
         if found_runs := runs.find(text, self._source):
             masked = masked.cut(self._spans_of(found_runs, text))
@@ -78,7 +82,8 @@ class SpanFinder:
 
     @staticmethod
     def _unknown_names(text: str, is_unknown: Callable[[str], bool]) -> Iterator[Found]:
-        names = (match for match in _CAPITALISED.finditer(text) if is_unknown(match[0]))
+        as_usual = str.capitalize if text.isupper() else str  # There, capitals do not make an acronym.
+        names = (match for match in _CAPITALISED.finditer(text) if is_unknown(as_usual(match[0])))
         return ((*match.span(), Span(Kind.NAME, match[0], match[0])) for match in names)
 
     def _mask_verbatim(self, line: Marked) -> tuple[str, list[Span]]:

@@ -8,7 +8,7 @@ from nmtx.text.tokens import Kind
 
 _TAG = re.compile(r"[<\[{]|\]\(|\*\*")
 _OPENING = re.compile(r"(?:<[A-Za-z0-9][^<>]*(?<!/)>|\[[a-z][^\[\]]*\]|\{\\[^{}]*[^0]\}|\[)$")
-_CLOSING = re.compile(r"</|\[/|\{/|\{\\[^{}]*0\}|\\[nNt]|&(?!amp;)|<br|\]\(")
+_CLOSING = re.compile(r"</|\[[/0-9]|\{/|\{\\[^{}]*0\}|\\[nNt]|&(?!amp;)|<br|\]\(")
 _LETTERS_TO_JUDGE_BY, _LEAST_SHARE = 4, 0.6  # Of the size that the rest of the translation leads us to expect.
 
 

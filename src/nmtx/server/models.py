@@ -56,6 +56,8 @@ class Models:
         if languages not in self.by_languages and languages[0] != languages[1]:
             raise RefusalError(400, f"{target} is not available as a target language from {source}. {self._served}")
         respell = chinese.script_for(target)
+        if languages == ("zh", "zh") and respell is str and chinese.script_for(source) is not str:
+            respell = chinese.simplified
         return Route(self.by_languages.get(languages), languages, respell)
 
     def listed(self) -> list[dict[str, Any]]:
@@ -85,7 +87,7 @@ class Models:
         if not LETTER.search(verbatim.without(text[:_SAMPLE_CHARACTERS])):
             detected = Detected(0.0, sources[0] if sources else target)
         elif detected.language == _language(target):
-            present = (each for each in sources if counts_in_myriads(each) and language_codes.has_script_of(each, text))
+            present = (each for each in sources if _has_enough_of(each, text))
             detected = Detected(100 - detected.confidence, found) if (found := next(present, None)) else detected
         elif detected.language == UNDETERMINED and UNDETERMINED not in self._pieces:
             raise RefusalError(400, f"The text's language is not supported. {self._served}")
@@ -107,6 +109,15 @@ class Models:
 
         best = max(counts, key=rank)
         return Detected(round(100.0 * min(1, counts[best] / letters), 1), best if counts[best] else shown)
+
+
+def _has_enough_of(language: str, text: str) -> bool:
+    """Any Chinese is worth translating. Latin letters must be most, since Chinese text holds names in them."""
+    if counts_in_myriads(language):
+        return language_codes.has_script_of(language, text)
+    text = verbatim.without(text[:_SAMPLE_CHARACTERS])
+    letters = language_codes.count_letters(language, text)
+    return from_script([text]) == UNDETERMINED and language_codes.has_script_of("zh", text) and letters > 0
 
 
 def name_of(code: str) -> str:

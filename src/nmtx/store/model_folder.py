@@ -99,7 +99,8 @@ class StoredModel:
             problem = "is a file, not a model folder" if folder.exists() else "does not exist"
             raise NmtxError(
                 f"the model {folder} {problem}.",
-                "name a folder from `nmtx train`, `starter`, or a hub model such as Helsinki-NLP/opus-mt-de-en.",
+                "name a folder from `nmtx train`, `starter`, `starter-en-zh`, "
+                "or a hub model such as Helsinki-NLP/opus-mt-de-en.",
             )
         config, weights = installed_path(folder, CONFIG), installed_path(folder, WEIGHTS)
         for path in (config, weights):

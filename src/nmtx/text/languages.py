@@ -60,8 +60,8 @@ def counts_in_myriads(language: str) -> bool:
 
 def plain_code(code: str) -> str:
     """As `language_codes.canonical`, without its slow imports for the starters' languages."""
-    if (language := re.split("[-_]", code.lower())[0]) in ("zh", "en"):
-        return language
+    if (language := re.split("[-_]", code.lower())[0]) in ("zh", "en", "zt"):
+        return language.replace("zt", "zh")  # LibreTranslate's code for Traditional Chinese.
     from nmtx.text.language_codes import canonical
 
     return canonical(code)

@@ -16,7 +16,7 @@ _MARKERS = [
     r"\[[0-9]{1,3}(?::[0-9]{2}){1,2}(?:[.:][0-9]{1,3})?\]",  # The time of a line of lyrics.
     r"\d{1,3}(?:\.\d{1,3}){0,5}[.)．）、](?![\d.])|\[[0-9]{1,3}\](?![(:])",
     rf"[(（](?:\d{{1,2}}|[A-Za-z]|[ivx]{{2,4}}|{_NUMERAL}{{1,3}})[)）]|{_NUMERAL}{{1,3}}、(?!{_NUMERAL})",
-    r"[A-Za-z][)）]|[a-z]\.(?= )|[A-Za-z][.．](?= ?[^\0-\u2fff])",
+    r"[A-Za-z][)）]|[a-z]\.(?= )|[A-Za-z][.．](?= ?[^\0-\u2fff])|(?:[A-Z]|[IVX]{2,4})\.(?= [A-Z])",
 ]
 _MOST_MARKERS = 8  # One inside another, as in "> - [ ] ".
 _MARKER = re.compile(f"(?:{'|'.join(_MARKERS)})[{_SPACE}]*")

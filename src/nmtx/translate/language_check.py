@@ -41,6 +41,7 @@ def check_language(chosen: ChosenModel, lines: Iterable[Marked], has_target: boo
         _log.warning(
             f"warning: {which or model.name} translates {pair}, but the input does not look like {source}."
             + " For the bundled Chinese-English model, add `-m starter`." * (shown == "zh")
+            + " For English to Chinese, give `-m starter-en-zh`." * (source == "zh" and shown == languages.UNDETERMINED)
         )
     if not has_target and len(tags := model.vocabularies.language_tags()) > 1:
         _log.warning(f"warning: this model has {len(tags)} target languages. Choose one, as in `--to {tags[0][2:-2]}`.")

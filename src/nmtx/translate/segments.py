@@ -18,9 +18,11 @@ from nmtx.translate.frames import has_frame, split_frame
 from nmtx.translate.sentences import cut_sentence, split_sentences
 
 _FULL_WIDTH_WORD = re.compile("[０-９Ａ-Ｚａ-ｚ](?:[\uff01-\uff5e]*[０-９Ａ-Ｚａ-ｚ％])?")
+_IN_CAPITALS = re.compile(r"\b[A-Z]{3,}\b")
 _CLAUSE_MARKS = ",;:、，；："
 _BULLET = re.compile("[-–—•·*#>]+ ?")
-_TRAILING = "…~"
+_TRAILING = ("…", "~", "...")
+_LONGEST_ACRONYM = 5
 _PAIRS = {"“": "”", '"': '"', "「": "」", "『": "』", "(": ")", "[": "]", "【": "】"}
 
 
@@ -92,12 +94,19 @@ class Segmenter:
             return list(_with_spans(sentences, spans))
         if text.isupper():  # Few corpora are written in capitals. The vocabulary shows whether this one was.
             sentences = [min(each, each.capitalize(), key=lambda form: self._measure([form])) for each in sentences]
+        else:
+            sentences = [_IN_CAPITALS.sub(self._without_emphasis, each) for each in sentences]
         return list(map(self._unwrap, _with_spans(sentences, spans)))
+
+    def _without_emphasis(self, word: re.Match[str]) -> str:
+        """NOT becomes not, if the vocabulary has only that whole."""
+        as_typed, lower = self._measure([word[0], word[0].lower()])
+        return word[0].lower() if lower == 1 < as_typed else word[0]
 
     def _unwrap(self, segment: Segment) -> Segment:
         """A small model garbles a sentence in quotes, after a bullet or before an ellipsis, so it never sees those."""
         text, spans = segment.masked
-        if ((text[:1].isalnum() or text[:1] == GAP) and text[-1] not in _TRAILING) or not LETTER.search(
+        if ((text[:1].isalnum() or text[:1] == GAP) and not text.endswith(_TRAILING)) or not LETTER.search(
             segment.masked.for_model().text
         ):
             return segment
@@ -107,7 +116,7 @@ class Segmenter:
         first, inner = text[0], text[1:-1]
         if _PAIRS.get(first) == text[-1] and first not in inner and text[-1] not in inner:
             segment.opening, segment.closing, text = segment.opening + first, text[-1], inner
-        inner = text.rstrip(_TRAILING)
+        inner = text.rstrip("…~.") if text.endswith(_TRAILING) else text
         segment.masked, segment.closing = Masked(inner.strip(), spans), text[len(inner) :] + segment.closing
         return segment
 
@@ -162,7 +171,11 @@ class Segmenter:
 
     def _is_unknown(self, word: str) -> bool:
         """Whether the vocabulary can only spell the word out, so that the model would garble it."""
-        return min(self._measure([word, word.lower()])) >= max(3, len(word) * 0.55)
+        is_capitals = word.removesuffix("s").isupper()
+        if not is_capitals and not word[1:].islower():  # Such as GitHub.
+            return True
+        is_acronym = is_capitals and 1 < len(word.removesuffix("s")) <= _LONGEST_ACRONYM
+        return min(self._measure([word, word.lower()])) >= (2 if is_acronym else max(3, len(word) * 0.55))
 
 
 def _copy(text: Marked) -> Segment:

@@ -23,5 +23,5 @@ def target_choice(
         return "", chinese.script_for(to)
     else:
         fix = f"it translates {description.languages}; leave `--to` out for {target}, or name another model with `-m`."
-        fix += " For English to Chinese, that is `-m starter-en-zh`." * (plain_code(to) == "zh")
+        fix += " For English to Chinese, give `-m starter-en-zh`, with `--to zh` or `--to zh-Hant`." * (target != "zh")
     raise NmtxError(f"{to!r} is not a target language of this model.", fix)

@@ -9,7 +9,8 @@ from nmtx.errors import NmtxError
 from nmtx.formats import headers
 from nmtx.formats.delimited import Delimited, Row
 from nmtx.formats.documents.source import Source
-from nmtx.formats.documents.template import Edit, Slot, Template, edited, split_at
+from nmtx.formats.documents.template import Edit, Escape, Slot, Template, each_string, edited, split_at
+from nmtx.protect.spans import Marked, as_string
 from nmtx.text.language_codes import has_script_of
 from nmtx.text.languages import UNDETERMINED
 
@@ -25,6 +26,8 @@ def extract(source: Source) -> Template:
     file = Delimited(lines, source.name, "\t" if source.format == "tsv" else None)
     rows = list(file)
     first, columns = _chosen([row.cells for row in rows], source)
+    filled = [into for column, into in (columns or {}).items() if into != column]
+    spelt = partial(_spelt, source.script_for(rows[first - 1].cells[filled[0]].strip()) if filled else str)
     edits, place = list[Edit](), int(text.startswith("\ufeff"))
     for number, row in enumerate(rows):
         places = list(_places(row, file.delimiter)) if number >= first else []
@@ -35,7 +38,7 @@ def extract(source: Source) -> Template:
             missing = max(0, into + 1 - len(places))  # A row may leave out its last empty cells.
             was, (start, end) = ("", (places[-1][1],) * 2) if missing else (row.cells[into], places[into])
             if into == column or not was.strip():
-                parts = [each if isinstance(each, str) else Slot(each) for each in split_at(_LINE_BREAK, [cell])]
+                parts = [each if isinstance(each, str) else Slot(each, spelt) for each in split_at(_LINE_BREAK, [cell])]
                 write = partial(_written, was=was, is_quoted=end - start > len(was), delimiter=file.delimiter)
                 edits.append((place + start, place + end, Template([file.delimiter * missing, Template(parts, write)])))
         place += len(row.written)
@@ -81,6 +84,10 @@ def _places(row: Row, delimiter: str) -> Iterator[tuple[int, int]]:
 
 def _is_text(cell: str, language: str) -> bool:
     return has_script_of(language, cell) and headers.has_words(cell) and not cell.startswith(("=", "sep="))
+
+
+def _spelt(respell: Escape, text: Marked) -> str:
+    return as_string(each_string(text, respell))
 
 
 def _written(text: str, was: str, is_quoted: bool, delimiter: str) -> str:
