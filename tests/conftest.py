@@ -42,7 +42,7 @@ def model(tmp_path_factory, private_environment):
     """A Chinese-English model that has learned the example corpus."""
     folder = tmp_path_factory.mktemp("model") / "model"
     network = {**SMALL, "d_model": 64, "d_ff": 128, "encoder_layers": 2}
-    train(settings_for(EXAMPLES / "train.zh", EXAMPLES / "train.en", network=network, budget={"epochs": 20}), folder)
+    train(settings_for(EXAMPLES / "train.zh", EXAMPLES / "train.en", network=network, budget={"epochs": 24}), folder)
     return folder
 
 

@@ -358,14 +358,14 @@ def test_bilingual_subtitles_keep_the_source_above(saved):
 
 def test_tags_follow_their_words_when_those_change_places(saved):
     translator = Translator("starter")
-    page = translator.translate_document(saved("a.html", "她在<a>北京</a>学习<b>数学</b>。"))
-    assert "<a>Beijing</a>" in page and "<b>math</b>" in page
+    page = translator.translate_document(saved("a.html", "她在<a>学校</a>学习<b>数学</b>。"))
+    assert "<a>school</a>" in page and "<b>math</b>" in page
     document = docx.Document()
     paragraph = document.add_paragraph("她在")
-    paragraph.add_run("北京").italic = True
+    paragraph.add_run("学校").italic = True
     paragraph.add_run("学习")
     paragraph.add_run("数学").bold = True
     paragraph.add_run("。")
     document.save(path := saved("b.docx", ""))
     runs = docx.Document(BytesIO(translator.translate_document(path))).paragraphs[0].runs
-    assert "Beijing" in runs[1].text and runs[1].italic and "math" in runs[3].text
+    assert "school" in runs[1].text and runs[1].italic and "math" in runs[3].text

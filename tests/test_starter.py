@@ -3,7 +3,7 @@ import os
 import shutil
 
 import pytest
-from conftest import EXAMPLES, example, nmtx, settings_for
+from conftest import EXAMPLES, example, nmtx, settings_for, write
 
 from nmtx import NmtxError, Translator
 from nmtx.decode.search import PRUNING_MARGIN, Search
@@ -125,3 +125,60 @@ def test_arguments_keep_their_roles_where_english_would_swap_them():
 @pytest.mark.parametrize("form", ["%02d:%02d", "%d-%d-%d", "{}/{}", "%s.%s"])
 def test_arguments_joined_by_a_mark_stay_whole(form):
     assert f" {form}" in Translator("starter").translate([f"现在的时间是{form}。"])[0]
+
+
+def test_to_zh_picks_the_english_chinese_starter():
+    done = nmtx("translate", "--to", "zh", text="I like cats.\n")
+    assert done.stdout == "我喜欢猫。\n" and "English-Chinese starter" in done.stderr
+    for translator in (Translator("starter", to="zh_CN"), Translator("starter-en-zh")):
+        assert translator.translate(["I like cats."]) == ["我喜欢猫。"]
+    assert Translator("starter", to="en").languages == ("zh", "en")
+
+
+def test_traditional_characters_are_for_the_models_words_and_numbers_alone(tmp_path):
+    translator = Translator(to="zh-Hant", glossary={"Acme": "艾克美国际"})
+    cats, named, money = translator.translate(["I like cats.", "I like Acme.", "He has 30 million books."])
+    assert cats == "我喜歡貓。" and "艾克美国际" in named and "書" in money and "万" not in money
+    page = write(tmp_path / "a.html", ['<html lang="en"><p>I like cats.</p></html>'])
+    assert translator.translate_document(page) == '<html lang="zh-Hant"><p>我喜歡貓。</p></html>\n'
+
+
+@pytest.mark.parametrize("to", ["zh", "zh-Hant"])
+def test_an_xliff_file_for_taiwan_gets_traditional_characters(tmp_path, to):
+    unit = '<trans-unit id="1"><source>I like cats.</source></trans-unit>'
+    text = f'<xliff version="1.2"><file source-language="en" target-language="zh-TW"><body>{unit}</body></file></xliff>'
+    assert ">我喜歡貓。</target>" in Translator(to=to).translate_document(write(tmp_path / "a.xlf", [text]))
+
+
+def test_the_wrong_direction_is_refused_with_the_way_out(model):
+    with pytest.raises(NmtxError, match="add `--to zh`"):
+        Translator().translate(["Good morning."])
+    for text in ("我喜欢猫。", "Привет, мир"):
+        with pytest.raises(NmtxError, match="does not look like English"):
+            Translator(to="zh").translate([text])
+    with pytest.raises(NmtxError, match="-m starter-en-zh"):
+        Translator(model, to="zh")
+    with pytest.raises(NmtxError, match="not a target language"):
+        Translator(to="fr")
+
+
+@pytest.mark.parametrize(
+    ("line", "parts"),
+    [
+        ("I use GitHub on my iPhone.", ["GitHub", "iPhone"]),
+        ("I like cats.[12] I know.", ["猫。[12]", "知道"]),
+        ("B. Open the door.", ["B. ", "门"]),
+        ("The meeting is at 3:30 p.m. I like cats.", ["下午3:30", "猫"]),
+        ("I ran 5 km.", ["公里"]),
+        ("I do NOT like cats.", ["不喜欢猫"]),
+        ("I like cats...", ["猫..."]),
+    ],
+)
+def test_english_as_people_type_it(line, parts):
+    (translation,) = Translator("starter-en-zh").translate([line])
+    assert all(part in translation for part in parts), translation
+
+
+def test_a_column_for_taiwan_gets_traditional_characters(tmp_path):
+    table = write(tmp_path / "a.csv", ["key,en,zh-TW", "a,I like cats.,"])
+    assert Translator(to="zh").translate_document(table).endswith("a,I like cats.,我喜歡貓。\n")

@@ -35,7 +35,7 @@ def serve(
     from nmtx.store.lookup import STARTERS, Named, default_model
 
     with run.listen(host, port) as listener:
-        names: Sequence[Named] = model or [*filter(None, [default_model()]), STARTERS["zh-en"]]
+        names: Sequence[Named] = model or [*filter(None, [default_model()]), *STARTERS.values()]
         tables = {"glossary": glossary, "memory": memory}
         served = models.load(names, tables, to, encoding=glossary_encoding or "utf-8", device=device)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

@@ -1,15 +1,14 @@
-format: 1
+format: 2
+family: nmtx
 languages:
   source:
     language: zh
     fold_width: true
     simplify: true
-    as_typed: false
   target:
     language: en
     fold_width: false
     simplify: false
-    as_typed: false
 network:
   source_vocabulary: 20000
   target_vocabulary: 8000
@@ -21,6 +20,7 @@ network:
   norm: pre
   bias: false
   shared_embeddings: false
+  rotary: false
   activation: relu
   positions: interleaved
   scaled_embeddings: true
