@@ -1,12 +1,15 @@
+import random
 import re
 
 import ctranslate2
 import pytest
+import torch
 from conftest import EXAMPLES, SMALL, example, nmtx, settings_for
 
 from nmtx import NmtxError, Translator
 from nmtx.store.ctranslate2 import export_model
 from nmtx.store.model_folder import StoredModel
+from nmtx.text.tokens import END, START
 from nmtx.training.run import train
 
 
@@ -35,6 +38,22 @@ def test_ctranslate2_gives_our_greedy_output(request, tmp_path, fixture):
     results = ctranslate2.Translator(str(tmp_path / "ct2"), compute_type="float32").translate_batch(rows, beam_size=1)
     theirs = target.decode([[target.pieces.index(piece) for piece in result.hypotheses[0]] for result in results])
     assert theirs == Translator(stored.folder, engine="torch").translate(lines, beam=1)
+
+
+@pytest.mark.parametrize(("compute_type", "tolerance"), [("float32", 1e-3), ("int8", 0.5)])
+def test_ctranslate2_gives_our_probabilities(model, tmp_path, compute_type, tolerance):
+    """On pieces in random order, which a model that had lost its positions could not guess."""
+    stored, dice = StoredModel(model), random.Random(0)
+    export_model(stored, tmp_path)
+    source, target = (dice.sample(range(290, 330), 9) for _ in range(2))
+    scores = stored.load()(torch.tensor([source]), torch.tensor([[START, *target]]))[0].log_softmax(-1)
+    rows = (
+        [[stored.vocabularies.source.pieces[n] for n in source]],
+        [[stored.vocabularies.target.pieces[n] for n in target]],
+    )
+    (theirs,) = ctranslate2.Translator(str(tmp_path), compute_type=compute_type).score_batch(*rows)
+    assert stored.description.network.rotary
+    assert theirs.log_probs == pytest.approx(scores[range(10), [*target, END]].tolist(), abs=tolerance)
 
 
 def test_export_says_what_stays_behind_and_replaces_only_when_told(model, tmp_path):

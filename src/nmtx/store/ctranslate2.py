@@ -8,8 +8,8 @@ import numpy as np
 from torch import nn
 
 from nmtx.errors import NmtxError
-from nmtx.model.config import ROTARY_BASE
-from nmtx.model.transformer import Transformer
+from nmtx.model.config import ROTARY_BASE, ModelConfig
+from nmtx.model.transformer import EncoderLayer, Transformer
 from nmtx.store.layouts import CTRANSLATE2
 from nmtx.store.model_folder import StoredModel
 from nmtx.system.folders import check_replaceable, install, locked_folder, scratch_folder
@@ -50,15 +50,19 @@ def _specification(model: Transformer) -> Any:
     config = model.config
     pre_norm = config.norm == "pre"
     options = {"pre_norm": pre_norm, "activation": Activation[config.activation.upper()]}
+    plain_layer, encoder = TransformerEncoderSpec(1, config.heads, **options).layer[0], list(model.encoder)
     if config.rotary:
         options |= {"rotary_dim": 0, "rotary_interleave": True, "rotary_base": ROTARY_BASE}  # 0 is the whole head.
     spec = TransformerSpec(
         TransformerEncoderSpec(config.encoder_layers, config.heads, **options),
         TransformerDecoderSpec(config.decoder_layers, config.heads, **options),
     )
+    if config.rotary:  # CTranslate2 adds the encoder's sinusoids only if its first layer is not rotary.
+        spec.encoder.layer.insert(0, plain_layer)
+        encoder.insert(0, _idle_layer(config))
     spec.config.layer_norm_epsilon = nn.LayerNorm(1).eps
     sides: list[tuple[Any, Any, Any, Any, Any]] = [
-        (spec.encoder, spec.encoder.embeddings[0], model.source_embedding, model.encoder, model.encoder_norm),
+        (spec.encoder, spec.encoder.embeddings[0], model.source_embedding, encoder, model.encoder_norm),
         (spec.decoder, spec.decoder.embeddings, model.target_embedding, model.decoder, model.decoder_norm),
     ]
     for side, table, embedding, stack, norm in sides:
@@ -72,6 +76,19 @@ def _specification(model: Transformer) -> Any:
             _set_layer(layer_spec, layer)
     _set_linear(spec.decoder.projection, model.output)
     return spec
+
+
+def _idle_layer(config: ModelConfig) -> EncoderLayer:
+    """One that changes nothing, since its sublayers add zero."""
+    if config.norm != "pre":
+        raise NmtxError(
+            "CTranslate2 cannot run a post-norm network with rotary positions.",
+            "train it with `norm: pre` or `rotary: false` under `network`.",
+        )
+    layer = EncoderLayer(config.model_copy(update={"d_ff": 16}), dropout=0.0)
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
 
 
 def _set_layer(spec: Any, layer: Any) -> None:
