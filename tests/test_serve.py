@@ -273,3 +273,12 @@ def test_the_page_in_a_browser(server):
         page.set_input_files("#file", {"name": "a.pdf", "mimeType": "text/plain", "buffer": b"a"})
         expect(page.locator("#message")).to_contain_text("请另存为")
         assert not errors and all(url.startswith(address) for url in requests)
+
+
+def test_with_no_model_both_starters_are_served():
+    with serving() as server:
+        assert translated(server)["translatedText"] == "She likes cats."
+        assert translated(server, q="I like cats.", source="en", target="zt")["translatedText"] == "我喜歡貓。"
+        assert translated(server, q="這是車。", source="zt", target="zh")["translatedText"] == "这是车。"
+        for text, language in [("I live in 北京.", "en"), ("我喜欢用 iPhone 看电影。", "zh")]:
+            assert translated(server, q=text, source="auto", target="zh")["detectedLanguage"]["language"] == language

@@ -182,3 +182,11 @@ def test_english_as_people_type_it(line, parts):
 def test_a_column_for_taiwan_gets_traditional_characters(tmp_path):
     table = write(tmp_path / "a.csv", ["key,en,zh-TW", "a,I like cats.,"])
     assert Translator(to="zh").translate_document(table).endswith("a,I like cats.,我喜歡貓。\n")
+
+
+def test_a_folder_names_the_documents_that_are_in_the_wrong_language(tmp_path):
+    (tmp_path / "in").mkdir()
+    write(tmp_path / "in" / "a.md", ["我喜欢猫。"])
+    write(tmp_path / "in" / "b.md", ["I like cats."])
+    messages = nmtx("translate", "in", "-o", "out").stderr
+    assert "b.md: left untranslated, as it has no text in zh" in messages and "a.md" not in messages
