@@ -82,9 +82,10 @@ def write_mix(data: Path, work: Path, into_chinese: bool = False) -> tuple[list[
         return (pair for pair in pairs if unseen.isdisjoint(map(_bare, pair)) and _SHOWPIECE not in pair[0])
 
     corpora = {name: list(usable(pairs)) for name, pairs in corpora.items()}
-    swapper = Swapper(dictionary, [target for pairs in corpora.values() for _, target in pairs])
-    frames = [pair for name, pairs in corpora.items() if name not in _NOT_FRAMES for pair in pairs]
-    corpora["swaps"] = list(islice(usable(swapper.pairs(frames, dice)), 0 if into_chinese else _SWAPS))
+    if not into_chinese:
+        swapper = Swapper(dictionary, [target for pairs in corpora.values() for _, target in pairs])
+        frames = [pair for name, pairs in corpora.items() if name not in _NOT_FRAMES for pair in pairs]
+        corpora["swaps"] = list(islice(usable(swapper.pairs(frames, dice)), _SWAPS))
     corpora |= {name: list(usable(dictionary[band])) for name, band in _BANDS.items()}
     if into_chinese:
         corpora = {name: each if name in _BANDS else list(map(_punctuated, each)) for name, each in corpora.items()}

@@ -43,7 +43,7 @@ ANEW = {
 }
 GOING_ON = RECIPE | {"learning_rate": 0.008, "adam_rate": 0.002, "spelling_features": True}
 FIRST_STARTER = "2f3ac6f:src/nmtx/starter"
-LONG_SOURCE = {"zh-en": 32, "en-zh": 32}  # In pieces. Chosen on the second dev set.
+LONG_SOURCE = 32  # In pieces. Chosen on the second dev set.
 
 
 def main() -> None:
@@ -91,7 +91,7 @@ def shortlist_for(run: StoredModel, settings: Settings) -> Shortlist:
 
 def pack(run: StoredModel, shortlist: Shortlist, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    description = run.description.model_copy(update={"long_source": LONG_SOURCE[str(run.description.languages)]})
+    description = run.description.model_copy(update={"long_source": LONG_SOURCE})
     save_model(folder, description, run.vocabularies, in_8_bits(run.arrays()), shortlist)
 
 

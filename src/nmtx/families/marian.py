@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from nmtx.errors import NmtxError
 from nmtx.families.family import Family
 from nmtx.protect.substitutes import Substitutes
 from nmtx.text.normalize import Language, LightNormalizer
-from nmtx.text.subwords import Subwords
+from nmtx.text.subwords import Subwords, for_each
 from nmtx.text.tokens import END, UNKNOWN
 from nmtx.text.vocabularies import Vocabularies
 
@@ -17,7 +18,7 @@ _LANGUAGE_TAG = re.compile(r"\s*(>>[\w-]{1,30}<<)\s*")
 class MarianSubwords(Subwords):
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """By spelling, as Marian does it: a character that this side lacks may be a piece of the other."""
-        rows = [self._processor.encode(text, out_type=str) for text in texts]
+        rows = for_each(partial(self._processor.encode, out_type=str), list(texts))
         return list(map(self.ids, rows))
 
 

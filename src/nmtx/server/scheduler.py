@@ -18,12 +18,11 @@ from nmtx.decode.engine import Decoding, Engine, EngineWrapper
 from nmtx.protect.spans import Marked, length_of
 from nmtx.system.arrays import Ints
 from nmtx.system.cpu import usable_cores
-from nmtx.system.workers import Threads
-from nmtx.translate.pipeline import Scored
+from nmtx.system.workers import Threads, groups_of
+from nmtx.translate.pipeline import Choices
 from nmtx.translate.translator import Translator
 
 T = TypeVar("T")
-Choices = list[Scored[Marked]]
 
 _SHORT, _BATCH, _TURN = 1_000, 2_000, 6_000  # Characters, times the translations asked for each.
 
@@ -126,10 +125,4 @@ def _decode(batch: Sequence[_Job]) -> list[list[Choices] | Exception]:
 
 def _turns(sizes: Sequence[int]) -> Iterator[list[int]]:
     """The lines' numbers, with those of like lengths together."""
-    turn, size = [], 0
-    for number in sorted(range(len(sizes)), key=sizes.__getitem__):
-        turn.append(number)
-        if (size := size + sizes[number]) >= _TURN:
-            yield turn
-            turn, size = [], 0
-    yield from filter(None, [turn])
+    return groups_of(sorted(range(len(sizes)), key=sizes.__getitem__), sizes, lambda _: _TURN)

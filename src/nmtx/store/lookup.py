@@ -29,7 +29,7 @@ def choose_model(named: Named | None, to: str | None = None) -> ChosenModel:
 
     The target language `to` says which starter is meant.
     """
-    into_chinese = bool(to) and plain_code(to or "") == "zh"
+    into_chinese = to and plain_code(to) == "zh"
     starter = STARTERS["en-zh"] if into_chinese else STARTER
     if (chosen := default_model() if named is None else named) is None:
         pair = "English-Chinese" if into_chinese else "Chinese-English"

@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -89,3 +89,14 @@ def _follow_parent() -> None:
             os._exit(1)
 
         threading.Thread(target=watch, daemon=True).start()
+
+
+def groups_of(numbers: Iterable[int], sizes: Sequence[int], enough: Callable[[int], float]) -> Iterator[list[int]]:
+    """The numbers in their order. A group ends once its sizes reach `enough` of all that was left before it."""
+    group, size, left = [], 0, sum(sizes)
+    for number in numbers:
+        group.append(number)
+        if (size := size + sizes[number]) >= enough(left):
+            yield group
+            group, size, left = [], 0, left - size
+    yield from filter(None, [group])

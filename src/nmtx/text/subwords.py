@@ -25,7 +25,7 @@ def fitting_size(sample: Sequence[str], lines: int) -> int:
     return min(32_000, _RESERVED + len(set(text)) + int(_PIECES_PER_ROOT_BYTE * size_in_bytes**0.5))
 
 
-def _for_each(convert: Callable[..., Any], items: list[Any]) -> list[Any]:
+def for_each(convert: Callable[..., Any], items: list[Any]) -> list[Any]:
     """SentencePiece starts a thread for any list, which takes longer than a few lines do."""
     return convert(items, num_threads=1) if len(items) > _WORTH_A_THREAD else list(map(convert, items))
 
@@ -55,7 +55,7 @@ class Subwords:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         escaped = [text.replace(WORD_START, _ESCAPED_WORD_START) for text in texts]
-        rows = _for_each(self._processor.encode, escaped)
+        rows = for_each(self._processor.encode, escaped)
         for text, row in zip(texts, rows, strict=True):
             # A placeholder takes no space before it, not even the one that opens a sentence.
             if row and text[0] in tokens.PLACEHOLDERS and row[0] >= tokens.FIRST_ORDINARY:
@@ -70,7 +70,7 @@ class Subwords:
         return self._processor.piece_to_id(pieces) if pieces else []
 
     def decode(self, rows: Sequence[list[int]]) -> list[str]:
-        texts = _for_each(self._processor.decode, list(rows))
+        texts = for_each(self._processor.decode, list(rows))
         return [text.replace(_ESCAPED_WORD_START, WORD_START) for text in texts]
 
     @classmethod

@@ -32,6 +32,9 @@ class Scored(NamedTuple, Generic[T]):
     score: float
 
 
+Choices = list[Scored[Marked]]  # A line's translations, best first.
+
+
 @dataclass(slots=True)
 class Part:
     """A segment, and what search found for it, best first. One that is only copied has no choices."""

@@ -15,16 +15,14 @@ from nmtx.model.config import ModelConfig
 from nmtx.protect.spans import Marked, length_of
 from nmtx.system.cpu import usable_cores
 from nmtx.system.memory import collection_paused
-from nmtx.system.workers import processes
-from nmtx.translate.pipeline import Pipeline, Scored
+from nmtx.system.workers import groups_of, processes
+from nmtx.translate.pipeline import Choices, Pipeline
 
 # In characters. Starting takes half a second, which only a long job repays.
 _WORTH_STARTING, _LARGE_CALL = 80_000, 8_000
 _SMALLEST_SHARE, _LARGEST_SHARE = 1_500, 8_000  # An interrupt waits for the shares that have begun.
 _MOST_WORKERS = 16  # On more cores, each has several threads.
 _MOST_MULTIPLICATIONS = 20e6  # A larger network leaves Python little of the time, and its copies take much memory.
-
-Choices = list[Scored[Marked]]
 
 _work: "partial[list[Choices]]"  # In a worker.
 
@@ -75,13 +73,8 @@ class Processes:
 
 def _shares(sizes: Sequence[int], workers: int) -> Iterator[list[int]]:
     """The lines' numbers, with like lengths together. Shares shrink, so that the workers end together."""
-    share, size, left = [], 0, sum(sizes)
-    for number in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
-        share.append(number)
-        if (size := size + sizes[number]) >= min(max(_SMALLEST_SHARE, left / (2 * workers)), _LARGEST_SHARE):
-            yield share
-            share, size, left = [], 0, left - size
-    yield from filter(None, [share])
+    longest_first = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
+    return groups_of(longest_first, sizes, lambda left: min(max(_SMALLEST_SHARE, left / (2 * workers)), _LARGEST_SHARE))
 
 
 def _set_up(pipeline: Pipeline, network: ModelConfig, key: str) -> None:

@@ -35,12 +35,12 @@ class _NumpyArrays:
 
     def likeliest(self, scores: Floats, count: int, margin: float) -> tuple[Ints, Ints]:
         rows, pieces = scores.shape
-        best = np.arange(rows), scores.argmax(axis=1)
         if count == 1:
-            return best
+            return np.arange(rows), scores.argmax(axis=1)
         if margin < math.inf:
             # Two vectorised passes beat any top-k, unless the model is unsure of nearly everything.
-            (places,) = (scores >= (scores[best] - margin)[:, None]).reshape(-1).nonzero()
+            best = scores[np.arange(rows), scores.argmax(axis=1)]
+            (places,) = (scores >= (best - margin)[:, None]).reshape(-1).nonzero()
             if len(places) <= 16 * count * rows:
                 return np.divmod(places, pieces)
         columns = scores.argpartition(-min(count, pieces), axis=1)[:, -count:]

@@ -16,6 +16,7 @@ from nmtx.text.tokens import Kind
 _ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SMALL = dict(zip(f"{_ONES} eighteen nineteen {_TENS}".split(), [*range(1, 20), *range(20, 100, 10)], strict=True))
+_LEADS: dict[str, int | Decimal] = {"a": 1, "half": Decimal("0.5"), **_SMALL}
 _SCALES = {"dozen": 12, "hundred": 100, **cldr.scale_words("en")}
 _SMALL_WORD, _SCALE_WORD = reader.any_of(_SMALL), reader.any_of(_SCALES)
 # All the number words in a row. If they do not make one number, as in a year or a range, they are the model's.
@@ -56,9 +57,7 @@ def _amounts(text: str) -> Iterator[Found]:
 
 
 def _value(first: str, rest: list[str]) -> Decimal | None:
-    lead = {"a": 1, "half": Decimal("0.5"), **_SMALL}.get(first) or (
-        first[0].isdigit() and reader.value_of(first, "en")
-    )
+    lead = _LEADS.get(first) or (first[0].isdigit() and reader.value_of(first, "en"))
     if not lead:
         return None
     total, group, last_scale = Decimal(0), Decimal(lead), 10**15
