@@ -31,7 +31,7 @@ budget:                   # Training ends with the first that runs out.
 #   heads: 4
 #   encoder_layers: 4
 #   decoder_layers: 2
-#   norm: pre             # The paper's is post.
+#   norm: pre             # The paper's is post. To export that to CTranslate2, set `rotary: false` too.
 #   bias: false
 #   rotary: true          # Rotary positions in self-attention. The paper has none.
 
