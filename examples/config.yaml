@@ -31,9 +31,9 @@ budget:                   # Training ends with the first that runs out.
 #   heads: 4
 #   encoder_layers: 4
 #   decoder_layers: 2
-#   norm: pre             # The paper's is post. To export that to CTranslate2, set `rotary: false` too.
+#   norm: pre             # The paper's is post.
 #   bias: false
-#   rotary: true          # Rotary positions in self-attention. The paper has none.
+#   rotary: true          # Rotary positions in self-attention. Not by default with `norm: post`.
 
 # recipe:
 #   optimizer: muon       # Or adam, with the paper's warm-up and decay.

@@ -25,6 +25,7 @@ from nmtx.store.model_folder import StoredModel
 from nmtx.text.normalize import Language, Languages
 from nmtx.text.tokens import START
 from nmtx.training.run import train
+from nmtx.training.teacher import target_of
 from nmtx.translate.segments import Segmenter
 from nmtx.translate.verification import Verifier
 
@@ -148,6 +149,16 @@ def test_a_language_tag_holds_for_every_sentence_of_its_line(marian, translators
     assert translators[0].translate([">>ENG<< 她喜欢猫。她喜欢猫。"]) == ["She likes cats! She likes cats!"]
     with pytest.raises(NmtxError, match="use one of >>eng<< >>ENG<<"):
         translators[0].translate([">>fra<< 她喜欢猫。"])
+
+
+def test_a_teacher_with_several_targets_is_told_the_corpuss(marian, tmp_path, caplog):
+    train(settings_for(write(tmp_path / "a.zh", PLAIN), teacher=marian[0], budget={"steps": 1}), tmp_path / "model")
+    assert (
+        "target languages" not in caplog.text and StoredModel(tmp_path / "model").description.languages.codes[1] == "en"
+    )
+    assert target_of(open_model(marian[0]), "en") == "eng"
+    with pytest.raises(NmtxError, match="`und` is not one of them"):
+        target_of(open_model(marian[0]), "und")
 
 
 def test_terms_and_spans_land_in_their_place(translators):

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import pytest
 import sacrebleu
@@ -75,3 +76,11 @@ def test_tokenised_text_and_blank_references_are_pointed_out(tmp_path):
     assert "standard input looks tokenised" in nmtx("score", "--ref", reference, text=text.replace(".", " .")).stderr
     second = write(tmp_path / "second", [SECOND[0], "", "", *SECOND[3:]])
     assert "second is blank on 2 lines" in nmtx("score", "--ref", reference, "--ref", second, text=text).stderr
+
+
+def test_accents_score_the_same_however_they_are_stored():
+    composed = ["Die Bären hören schöne Töne über Köln."]
+    decomposed = [unicodedata.normalize("NFD", composed[0])]
+    for output, reference in [(composed, decomposed), (decomposed, composed)]:
+        found = metrics.score(output, reference)
+        assert round(found.bleu) == round(found.chrf) == round(Scorer([reference]).bleu(output)) == 100

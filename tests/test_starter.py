@@ -188,5 +188,14 @@ def test_a_folder_names_the_documents_that_are_in_the_wrong_language(tmp_path):
     (tmp_path / "in").mkdir()
     write(tmp_path / "in" / "a.md", ["我喜欢猫。"])
     write(tmp_path / "in" / "b.md", ["I like cats."])
-    messages = nmtx("translate", "in", "-o", "out").stderr
+    write(tmp_path / "in" / "c.txt", ["I like cats."])
+    messages = nmtx("translate", "in", "-o", "out", "-m", "starter").stderr
     assert "b.md: left untranslated, as it has no text in zh" in messages and "a.md" not in messages
+    assert "c.txt: left untranslated" in messages and "Translated 1 file; found no text in zh in 2." in messages
+
+
+def test_times_and_amounts_are_in_traditional_characters_by_any_route(tmp_path):
+    line = "At 9 pm we sold 2.5 million tickets."
+    table = write(tmp_path / "a.csv", ["key,en,zh_TW", f"a,{line},"])
+    for found in (Translator(to="zh-Hant").translate([line])[0], Translator(to="zh").translate_document(table)):
+        assert "晚上9點" in found and "250萬" in found

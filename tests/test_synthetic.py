@@ -1,18 +1,25 @@
 """Training on pairs that a model made: `--mono` and `--teacher`."""
 
 import shutil
+import signal
 import subprocess
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from conftest import EXAMPLES, SMALL, TORCHRUN, Notes, assert_same, example, settings_for, write
 
 from nmtx import NmtxError, Translator
+from nmtx.data.chunks import Chunk
+from nmtx.data.clean import BACK_TRANSLATION_TAG, Cleaner, Fate
 from nmtx.data.corpus import Corpus
+from nmtx.store.lookup import open_model
 from nmtx.training import synthetic
 from nmtx.training.run import train
 from nmtx.training.run_folder import RunFolder
 from nmtx.training.settings import Budget
 from nmtx.training.step.stepper import Stepper
+from nmtx.training.validation import Validator
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +62,8 @@ def test_monolingual_text_enters_training_but_validation_never_does(with_mono, t
     assert not targets & set(english[300:320])
 
 
-@pytest.mark.parametrize("stop", [(Stepper, "update", 5), (synthetic, "_pairs", 2), (Stepper, "update", 40)])
+@pytest.mark.parametrize("stop", [(Stepper, "update", 5), (synthetic, "_back_translated", 2), (Stepper, "update", 40)])
 def test_a_run_that_dies_in_any_stage_resumes_to_the_same_weights(with_mono, unbroken, tmp_path, monkeypatch, stop):
-    monkeypatch.setattr(synthetic, "_BLOCK_LINES", 2000 if stop[0] is Stepper else 100)
-    if stop[0] is synthetic:  # The filter works within a block, so the size of those counts.
-        train(with_mono, unbroken := tmp_path / "unbroken")
     fail_at_call(monkeypatch, *stop)
     with pytest.raises(KeyboardInterrupt):
         train(with_mono, tmp_path / "model")
@@ -69,7 +73,7 @@ def test_a_run_that_dies_in_any_stage_resumes_to_the_same_weights(with_mono, unb
 
 def test_early_stages_count_as_a_run_and_belong_to_their_budget(with_mono, unbroken, tmp_path, monkeypatch):
     shorter = with_mono.model_copy(update={"budget": Budget(steps=8)})
-    fail_at_call(monkeypatch, synthetic, "_pairs", 1)
+    fail_at_call(monkeypatch, synthetic, "_back_translated", 1)
     with pytest.raises(KeyboardInterrupt):
         train(shorter, tmp_path)
     for other in (with_mono, shorter.model_copy(update={"mono": None})):
@@ -86,11 +90,66 @@ def test_training_on_keeps_the_translations(with_mono, unbroken, tmp_path):
     assert "Stage 1" not in notes.text and "Stage 2" not in notes.text and "Training on from step 60" in notes.text
 
 
-def test_back_translation_works_under_torchrun(with_mono, tmp_path):
-    command = ["-m", "nmtx", "train", "--config", write(tmp_path / "c.yaml", [with_mono.to_yaml()])]
+def test_overwriting_a_finished_run_repeats_every_stage(with_mono, unbroken, tmp_path):
+    folder = shutil.copytree(unbroken, tmp_path / "model")
+    train(with_mono, folder, overwrite=True, reporter=(notes := Notes()))
+    assert "Stage 1" in notes.text and "--from starter" in notes.text
+    assert_same(folder, unbroken)
+
+
+def test_a_signal_in_the_first_stages_last_validation_stops_the_command(with_mono, tmp_path, monkeypatch):
+    measure = Validator.measure
+
+    def interrupted(validator, model, step):
+        if step == 2:
+            signal.raise_signal(signal.SIGINT)
+        return measure(validator, model, step)
+
+    monkeypatch.setattr(Validator, "measure", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train(
+            with_mono.model_copy(update={"budget": Budget(steps=8), "valid": None}),
+            tmp_path,
+            reporter=(notes := Notes()),
+        )
+    assert "Stopped after this stage" in notes.text and "Stage 2" not in notes.text
+
+
+def test_cleaning_sees_through_the_tag(tmp_path):
+    description, tag = open_model("starter").description, BACK_TRANSLATION_TAG
+    (chunk := Chunk(tmp_path / "0")).write([("你好。", "Hello."), (f"{tag} 你好。", "Hi."), (f"{tag} a.org", "a.org")])
+    facts = Cleaner(description.family, description.languages).clean(chunk)
+    assert facts["hash"][0, 0] == facts["hash"][1, 0] and facts["fate"][2] == Fate.COPIED
+
+
+def test_a_slow_teacher_keeps_to_its_share_of_the_time(model, tmp_path, monkeypatch):
+    clock = count(0, 500)  # Each block seems to take that many seconds.
+    monkeypatch.setattr(synthetic, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    settings = settings_for(EXAMPLES / "train.zh", teacher=model, budget={"time": "1h", "steps": 1})
+    train(settings, tmp_path, reporter=(notes := Notes()), started=0)
+    assert (
+        "allows for translating 250 of" in notes.text and RunFolder(tmp_path).read_stages().translating_seconds == 1000
+    )
+
+
+def test_a_student_of_pairs_and_a_teacher_resumes_to_the_same_weights(model, tmp_path, monkeypatch):
+    settings = settings_for(EXAMPLES / "train.zh", EXAMPLES / "train.en", teacher=model, budget={"steps": 10})
+    train(settings, tmp_path / "unbroken", reporter=(notes := Notes()))
+    assert "student, greedy" in notes.text and "teacher's own" not in notes.text
+    fail_at_call(monkeypatch, synthetic, "_taught_pairs", 3)
+    with pytest.raises(KeyboardInterrupt):
+        train(settings, tmp_path / "model")
+    train(settings, tmp_path / "model")
+    assert_same(tmp_path / "model", tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("stages", [2, 3])
+def test_the_stages_work_under_torchrun(with_mono, model, tmp_path, stages):
+    settings = with_mono if stages == 3 else with_mono.model_copy(update={"mono": None, "teacher": str(model)})
+    command = ["-m", "nmtx", "train", "--config", write(tmp_path / "c.yaml", [settings.to_yaml()])]
     done = subprocess.run([*TORCHRUN, *command, "-o", tmp_path / "m"], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert done.stderr.count("Stage 3 of 3") == done.stderr.count("Trained for 60 steps") == 1
+    assert done.stderr.count(f"Stage {stages} of") == done.stderr.count("Trained for 60 steps") == 1
 
 
 def test_monolingual_text_in_the_source_language_is_refused(with_mono, tmp_path):
@@ -103,7 +162,7 @@ def test_a_student_learns_from_source_text_alone(model, tmp_path):
     network = {**SMALL, "d_model": 64, "d_ff": 128}
     settings = settings_for(EXAMPLES / "train.zh", teacher=model, network=network, budget={"epochs": 16})
     train(settings, tmp_path, reporter=(notes := Notes()))
-    assert "teacher, beam 4" in notes.text and "student, greedy" in notes.text
+    assert "teacher, beam 4" in notes.text and "student, greedy" in notes.text and "teacher's own" in notes.text
     student, lines = Translator(tmp_path), example("test.zh")
     same = sum(a == b for a, b in zip(student.translate(lines), Translator(model).translate(lines), strict=True))
     assert student.languages == ("zh", "en") and same > len(lines) / 2

@@ -13,6 +13,7 @@ from nmtx.protect.glossary import Entry, Glossary
 from nmtx.protect.spans import GAP, as_string
 from nmtx.store.lookup import open_model
 from nmtx.text import chinese, language_codes, languages
+from nmtx.text.brackets import without_unpaired
 from nmtx.text.normalize import Language, Languages, Normalizer
 from nmtx.text.subwords import Subwords
 from nmtx.text.tokens import UNKNOWN
@@ -49,7 +50,7 @@ def glossary_of(terms, languages):
 def english_to_chinese():
     description = open_model("starter").description.model_copy(update={"languages": EN_ZH, "long_source": 1})
     segmenter = Segmenter(description, Vocabularies(VOCABULARIES[1], VOCABULARIES[1]), None)
-    return segmenter, Joiner(EN_ZH, Normalizer(EN_ZH.target), VOCABULARIES[0], segmenter.protection)
+    return segmenter, Joiner(description, VOCABULARIES[0], segmenter.protection)
 
 
 @pytest.mark.parametrize(
@@ -279,3 +280,18 @@ def test_traditional_characters_come_out_the_same_a_second_time(code):
     respell = chinese.script_for(code)
     assert respell("干扰邻里，头发很长") == respell(respell("干扰邻里，头发很长")) == "干擾鄰里，頭髮很長"
     assert chinese.script_for("zh-Hans") is chinese.script_for("zh_CN") is str
+
+
+@pytest.mark.parametrize(
+    ("translation", "source", "expected"),
+    [
+        ("他说：“好。”（真的", 'He said "fine" (really).', "他说：“好。”真的"),
+        ("好”，他说“行”。", '"Fine," he said.', "好，他说“行”。"),
+        ('He said "fine.', "他说:“好。”", "He said fine."),
+        ("Er sagte „gut“ (wirklich).", 'He said "fine" (really).', "Er sagte „gut“ (wirklich)."),
+        ("他说：“好。", 'He said, "Fine.', "他说：“好。"),
+        ("a）苹果", "a) apples", "a）苹果"),
+    ],
+)
+def test_half_a_pair_of_quotes_or_brackets_stays_only_where_the_source_has_one(translation, source, expected):
+    assert without_unpaired(translation, source) == expected

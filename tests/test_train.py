@@ -1,6 +1,7 @@
 import errno
 import json
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -151,8 +152,8 @@ def test_resuming_with_no_time_left_keeps_what_was_learned(tmp_path, monkeypatch
 
 def test_the_best_weights_cannot_slide_downhill():
     history = [Quality(step=1, loss=2.0, bleu=30), Quality(step=2, loss=1.99, bleu=27)]
-    assert not Quality(step=3, loss=2.4, bleu=27.1).beats(history)
-    assert Quality(step=3, loss=2.1, bleu=29.8).beats(history)
+    assert not Quality(step=3, loss=2.4, bleu=27.1).may_replace(history)
+    assert Quality(step=3, loss=2.1, bleu=29.8).may_replace(history)
 
 
 def test_a_full_disk_loses_nothing(interrupted, unbroken, monkeypatch):
@@ -258,6 +259,21 @@ def test_training_on_never_leaves_a_worse_model(unbroken, tmp_path, monkeypatch)
     at_step(monkeypatch, 41, lambda stepper: stepper.optimizer.weights.normal_())
     train(settings_for(*FILES, budget={"steps": 45}, recipe={"dropout": 0.1}), folder)
     assert_same(folder, unbroken)
+
+
+def test_a_time_that_would_allow_no_more_epochs_is_refused(unbroken, tmp_path, monkeypatch):
+    folder = shutil.copytree(unbroken, tmp_path / "model")
+    monkeypatch.setattr("nmtx.training.plan._useful_epochs", lambda *_: 0.01)
+    with pytest.raises(NmtxError, match="give `--epochs` above"):
+        train(settings_for(*FILES, budget={"time": "2h"}, recipe={"dropout": 0.1}), folder)
+    assert_same(folder, unbroken)
+
+
+def test_training_leaves_torch_as_it_found_it(tmp_path):
+    threads, state = torch.get_num_threads(), torch.get_rng_state()
+    train(settings_for(*FILES, budget={"steps": 1}), tmp_path, reporter=(notes := Notes()))
+    assert torch.get_num_threads() == threads and torch.equal(torch.get_rng_state(), state)
+    assert re.search(r"; (\d+) validation pairs", notes.text)[1] == re.search(r"on the (\d+) validation", notes.text)[1]
 
 
 def test_pieces_that_are_spelt_alike_share_updates():

@@ -1,4 +1,4 @@
-"""Every stated limit. They sit well above real use; docs/translating.md lists them."""
+"""Every stated limit. They sit well above real use, and the manual gives each beside its feature."""
 
 from typing import Literal
 

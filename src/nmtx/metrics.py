@@ -18,6 +18,7 @@ from nmtx.formats.lines import read_lines
 from nmtx.formats.text_files import name_of
 from nmtx.system.workers import in_order, workers
 from nmtx.text import languages
+from nmtx.text.normalize import in_form
 
 _RESAMPLES = 1000
 _SEED = 12345  # sacreBLEU's.
@@ -124,16 +125,16 @@ class Scorer:
     """Scores any number of systems against the same references."""
 
     def __init__(self, references: Sequence[Lines], tokenize: str | None = None, lowercase: bool = False) -> None:
-        self._references = references
+        self._references = list(map(_composed, references))
         self._options = tokenize or tokenizer_for(references[0]), lowercase
         self._bleu, self._chrf = _metrics(*self._options)
 
     def bleu(self, translations: Lines) -> float:
-        return self._bleu.corpus_score(translations, self._references).score
+        return self._bleu.corpus_score(_composed(translations), self._references).score
 
     def count(self, translations: Lines) -> Counts:
         chunks = [slice(start, start + _CHUNK_LINES) for start in range(0, len(translations), _CHUNK_LINES)]
-        jobs = ((translations[c], [lines[c] for lines in self._references], *self._options) for c in chunks)
+        jobs = ((_composed(translations[c]), [lines[c] for lines in self._references], *self._options) for c in chunks)
         counts = Counts(array("i"), array("i"))
         with workers(len(chunks)) as pool:
             for chunk in in_order(pool, _count, jobs):
@@ -180,6 +181,11 @@ class Scorer:
             as_large = int(np.sum(np.array(drawn) - np.mean(drawn) > real))
             p_values.append((as_large + 1) / (_RESAMPLES + 1) if real else 1.0)
         return p_values
+
+
+def _composed(lines: Lines) -> Lines:
+    """sacreBLEU takes é as one character and as two for different words."""
+    return [in_form("NFC", line) for line in lines]
 
 
 def _metrics(tokenize: str, lowercase: bool) -> tuple[Metric, Metric]:

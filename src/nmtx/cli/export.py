@@ -9,7 +9,7 @@ from nmtx.system.terminal import say
 
 def export(
     model: Annotated[
-        str, typer.Argument(metavar="MODEL", help="A folder, `starter`, or a hub name.", show_default=False)
+        str, typer.Argument(metavar="MODEL", help="A folder, a starter, or a hub name.", show_default=False)
     ],
     output: Annotated[
         Path | None,

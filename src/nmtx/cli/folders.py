@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -118,6 +118,7 @@ class FolderJob:
         parts = [
             f"Translated {self._counts['translated']:,} file{'s' * (self._counts['translated'] != 1)}",
             self._copied.total() and f"copied {self._copied.total():,} as they are ({copied})",
+            self._counts["foreign"] and f"found no text in {self.options.languages[0]} in {self._counts['foreign']:,}",
             self._counts["skipped"] and f"skipped {self._counts['skipped']:,} that exist; `--overwrite` replaces them",
             self.failed and f"{self.failed:,} failed",
         ]
@@ -139,9 +140,12 @@ class FolderJob:
         if name != documents.TEXT:
             template = documents.extract(source)
             return _Document(file, template, list(template.texts()))
+        scripts = set[bool]()
         with self._writing(file) as output:
             for lines in read_blocks(file.path, source.encoding):
                 output.write("".join(line + "\n" for line in self.translator.translate(lines, self.beam)).encode())
+                scripts |= self._in_source_script(lines)
+        self._written(file, scripts)
         return None
 
     def _translate(self, batch: Sequence[_Document]) -> None:
@@ -159,11 +163,17 @@ class FolderJob:
                 rebuilt = template.rebuild(translations or self.translator.translate_texts(texts, self.beam))
                 with self._writing(file) as output:
                     output.write(documents.as_bytes(rebuilt))
-                language = self.options.languages[0]
-                if texts and not any(has_script_of(language, as_string(text)) for text in texts):
-                    self.display.note(f"{file.path}: left untranslated, as it has no text in {language}.")
+                self._written(file, self._in_source_script(map(as_string, texts)))
                 for reason, count in Counter(template.reasons_left()).items():
                     self.display.note(f"{file.path}: left untranslated, {reason}: {count:,}.")
+
+    def _in_source_script(self, texts: Iterable[str]) -> set[bool]:
+        return {has_script_of(self.options.languages[0], text) for text in texts if text.strip()}
+
+    def _written(self, file: File, in_source_script: set[bool]) -> None:
+        if is_foreign := in_source_script == {False}:
+            self.display.note(f"{file.path}: left untranslated, as it has no text in {self.options.languages[0]}.")
+        self._finished(file, "foreign" if is_foreign else "translated")
 
     def _copy(self, file: File) -> None:
         check_output(file.output, [], is_named=False)
@@ -178,7 +188,6 @@ class FolderJob:
         file.output.parent.mkdir(parents=True, exist_ok=True)
         with open_output(file.output) as output:
             yield output
-        self._finished(file, "translated")
 
     @contextmanager
     def _reporting(self, file: File) -> Iterator[None]:

@@ -47,7 +47,7 @@ def train(
     ] = None,
     start_from: Annotated[
         str | None,
-        typer.Option("--from", metavar="MODEL", help="Fine-tune this model: a folder, `starter`, or a hub name."),
+        typer.Option("--from", metavar="MODEL", help="Fine-tune this model: a folder, a starter, or a hub name."),
     ] = None,
     mono: Annotated[
         Path | None,

@@ -25,11 +25,14 @@ class Chunk:
     path: Path
 
     def write(self, pairs: Iterable[Pair]) -> bytes:
+        self.path.write_bytes(content := self.content_for(pairs))
+        return content
+
+    @staticmethod
+    def content_for(pairs: Iterable[Pair]) -> bytes:
         """A line break inside a sentence becomes a space."""
         sides = [_LINE_BREAK.sub(" ", side) if "\n" in side else side for pair in pairs for side in pair]
-        content = "\n".join([*sides, ""]).encode()
-        self.path.write_bytes(content)
-        return content
+        return "\n".join([*sides, ""]).encode()
 
     def read(self) -> list[Pair]:
         lines = self.path.read_bytes().decode().split("\n")

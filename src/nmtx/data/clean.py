@@ -32,6 +32,10 @@ REASONS = {
 # All that `prep` keeps in memory for a pair: 27 bytes. Two-column fields are source and target.
 FACTS = np.dtype([("fate", "u1"), ("hash", "u8", 2), ("length", "u2", 2), ("pieces", "u2", 2), ("question", "?", 2)])
 
+# Opens each back-translation, so that the model can tell it from real text (Caswell et al., 2019). In a user's text it
+# would be protected as a symbol, so it never reaches the model there.
+BACK_TRANSLATION_TAG = "⟲"
+
 _WORST_RATIO = 3.5
 _LENGTH_SLACK = 8  # Characters. "Hi." may fairly become a phrase.
 _OUR_CHARACTERS = re.compile("[\ufdd0-\ufdef]")
@@ -53,13 +57,14 @@ class Cleaner:
             masked = finder.mask((_OUR_CHARACTERS.sub("", source),))
             plain, is_copy = masked.as_typed(), source.strip() == target.strip()
             target = normalize_target(_OUR_CHARACTERS.sub("", target))
-            if not plain or not target:
+            untagged = plain.removeprefix(BACK_TRANSLATION_TAG).lstrip()
+            if not untagged or not target:
                 fates.append(Fate.BLANK)
             elif too_long:
                 fates.append(Fate.TOO_LONG)
             else:
-                fates.append(Fate.COPIED if is_copy or plain == target else Fate.KEPT)
-            hashes.append(_hash(plain) + _hash(target))
+                fates.append(Fate.COPIED if is_copy or untagged == target else Fate.KEPT)
+            hashes.append(_hash(untagged) + _hash(target))
             lengths.append((min(len(plain), 9999), min(len(target), 9999)))
             questions.append((plain.endswith(("?", "？")), target.endswith(("?", "？"))))
             # The pair's own hash is the seed, so that the result does not depend on the order of the lines.

@@ -35,6 +35,8 @@ class Masks:
         if any(each.placeholders for each in constraints):
             self._missing = array([[token in each.placeholders for token in _PLACEHOLDERS] for each in constraints])
             self._placeholders = array(_PLACEHOLDERS)
+            # No two alike, since how a tie is broken depends on the rest of the batch.
+            self._penalties = array([FORCING_PENALTY + 1e-5 * place for place in range(len(_PLACEHOLDERS))])
 
     def apply(self, scores: Array, parents: Array, histories: Array, sentences: Array) -> None:
         """Changes `scores`, [N, V]. `histories` begin with the start token."""
@@ -60,7 +62,7 @@ class Masks:
 
     def _keep_placeholders(self, scores: Array, missing: Array) -> None:
         own, xp = scores[:, FIRST_PLACEHOLDER:FIRST_ORDINARY], self._xp
-        own[:] = xp.where(missing, xp.maximum(own, scores[:, END, None] - FORCING_PENALTY), _NEVER)
+        own[:] = xp.where(missing, xp.maximum(own, scores[:, END, None] - self._penalties), _NEVER)
         scores[:, END] = xp.where(missing.any(1), _NEVER, scores[:, END])
 
     def _stop_loops(self, scores: Array, histories: Array, sentences: Array) -> None:

@@ -1,6 +1,6 @@
 """Marked text: plain strings, and spans that must arrive unchanged, such as a number, an address or a tag."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ class Span(NamedTuple):
     from_format: bool = False  # It is a format's own markup, which is never escaped.
     number: Expression | None = None  # What it says, if it is a numeric expression.
     model_reads_text: bool = False  # The model reads it as text, and its translation is checked for the value.
+    is_worded: bool = False  # nmtx wrote its target in words of the target language.
     parts: "Marked" = ()  # If it was joined from neighbours.
 
     @property
@@ -78,6 +79,15 @@ class Masked(NamedTuple):
 
 def as_string(text: Iterable[str | Span]) -> str:
     return "".join([item if isinstance(item, str) else item.target for item in text])
+
+
+def respelt(text: Marked, respell: Callable[[str], str]) -> Marked:
+    """As into Traditional characters. What was copied from the source, or given in a glossary, stays."""
+
+    def change(span: Span) -> Span:
+        return span._replace(target=respell(span.target)) if span.is_worded else span
+
+    return text if respell is str else tuple(respell(item) if isinstance(item, str) else change(item) for item in text)
 
 
 def length_of(text: Marked) -> int:

@@ -7,9 +7,9 @@ from itertools import islice
 from typing import Any, BinaryIO, TypeVar
 
 from nmtx.formats.documents import as_bytes, html_text
-from nmtx.formats.documents.template import Template, Translations, each_string
+from nmtx.formats.documents.template import Template, Translations
 from nmtx.formats.lines import split_lines
-from nmtx.protect.spans import Marked, as_string
+from nmtx.protect.spans import Marked, as_string, respelt
 from nmtx.server.bodies import Explain, Translate
 from nmtx.server.models import Detected, Models, Route
 from nmtx.server.refusal import RefusalError
@@ -106,7 +106,7 @@ class Service:
         for parts in split:
             choices, written = list(islice(found, len(parts[::2]))), []
             for rank in range(max(map(len, choices))):
-                parts[::2] = [as_string(each_string(each[rank % len(each)].text, route.respell)) for each in choices]
+                parts[::2] = [as_string(respelt(each[rank % len(each)].text, route.respell)) for each in choices]
                 written.append("".join(parts))
             wordings.append(written)
         return wordings
@@ -124,7 +124,7 @@ class Service:
         found = await self.scheduler.translate(route.translator, texts, 1, progress) if route.translator else []
         best = [each[0].text for each in found] or texts
         if route.respell is not str:
-            best = await self.scheduler.in_turn(list, (each_string(text, route.respell) for text in best))
+            best = await self.scheduler.in_turn(list, (respelt(text, route.respell) for text in best))
         return dict(zip(texts, best, strict=True))
 
 

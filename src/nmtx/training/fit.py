@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import closing
 from functools import cache, partial
 
@@ -18,10 +19,11 @@ from nmtx.decode.onnx.cache import graphs_for
 from nmtx.model.transformer import Transformer
 from nmtx.store.lookup import open_model
 from nmtx.store.model_folder import StoredModel, save_model
+from nmtx.text.shortlist import Shortlist
 from nmtx.training.hardware import Hardware
 from nmtx.training.initialize import initialize
 from nmtx.training.loop import Loop
-from nmtx.training.plan import Plan, closing_seconds
+from nmtx.training.plan import closing_seconds, nominal_seconds
 from nmtx.training.reporting.reporter import Reporter, duration
 from nmtx.training.reporting.summary import conclude
 from nmtx.training.run_folder import Followed, Run
@@ -55,9 +57,7 @@ def fit(ready: ReadyRun, hardware: Hardware, reporter: Reporter) -> bool:
     kept_back = hardware.share(closing_seconds(plan, manifest, hardware.power()))
     schedule = Schedule(plan, manifest.epoch_tokens, kept_back)
     validator = Validator(corpus, ready.description, plan.valid_pairs, stepper.threads)
-    # A fine-tuned model knows words that this corpus lacks.
-    is_listed = not settings.start_from and is_worth_learning(manifest, _nominal_seconds(plan, manifest, hardware))
-    shortlist = learn_shortlist(corpus, lexicon()) if is_listed and hardware.leads else None
+    shortlist = _shortlist(ready, corpus, lexicon, hardware) if hardware.leads else None
     save = partial(save_model, folder.path, ready.description, corpus.vocabularies, shortlist=shortlist)
     loop = Loop(
         model, stepper, schedule, validator, folder, save, hardware, reporter, _beginning(run, schedule), started
@@ -76,19 +76,24 @@ def fit(ready: ReadyRun, hardware: Hardware, reporter: Reporter) -> bool:
         )
     elif hardware.leads:
         graphs_for(StoredModel(folder.path), model.cpu().eval())
-        conclude(loop, corpus.valid, settings.teacher, is_brief=not ready.is_last)
+        conclude(loop, corpus, settings, is_brief=not ready.is_last)
         if loop.progress.knots and loop.progress.best and not run.continues:
             folder.write_settings(settings, plan, Followed(max(1, loop.progress.best.step), loop.progress.knots))
         folder.finish(run)
+    if loop.was_asked_to_stop and not ready.is_last:
+        reporter.note("Stopped after this stage. The same command resumes.")
+        return False
     return finished
 
 
-def _nominal_seconds(plan: Plan, manifest: Manifest, hardware: Hardware) -> float:
-    budget = plan.budget
-    tokens = min(
-        (budget.epochs or math.inf) * manifest.epoch_tokens, (budget.steps or math.inf) * plan.recipe.batch_tokens
-    )
-    return min(budget.seconds or math.inf, tokens / hardware.power().tokens_per_second(plan.network))
+def _shortlist(ready: ReadyRun, corpus: Corpus, lexicon: Callable[[], Lexicon], hardware: Hardware) -> Shortlist | None:
+    if ready.run.continues:  # A new one would change the translations of the weights that it started from.
+        return StoredModel(ready.folder.path).shortlist()
+    seconds = nominal_seconds(ready.settings, ready.run.plan, corpus.manifest, hardware.power())
+    # A fine-tuned model knows words that this corpus lacks.
+    if ready.settings.start_from or not is_worth_learning(corpus.manifest, seconds):
+        return None
+    return learn_shortlist(corpus, lexicon())
 
 
 def spellings_of(model: Transformer, corpus: Corpus, hardware: Hardware) -> dict[str, SpellingFeatures]:

@@ -119,6 +119,18 @@ class Hardware:
 
 @contextmanager
 def claim_hardware(device_name: str) -> Iterator[Hardware]:
+    """Afterwards torch has its caller's threads and random state again."""
+    threads = torch.get_num_threads()
+    try:
+        with torch.random.fork_rng(devices=[]), _joined(device_name) as hardware:
+            yield hardware
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
+def _joined(device_name: str) -> Iterator[Hardware]:
+    """With the other processes, under torchrun."""
     place = torchrun_place()
     device = choose_device(device_name, place.local_rank)
     if place.processes == 1:

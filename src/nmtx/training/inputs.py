@@ -22,6 +22,7 @@ from nmtx.text.language_codes import from_name, may_be_same, of_text
 from nmtx.text.languages import UNDETERMINED, UNSPACED, could_be
 from nmtx.text.normalize import Languages
 from nmtx.training.settings import NetworkSettings, Settings
+from nmtx.training.teacher import target_of
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W\d_]+")
 _COMMON_WORDS = 100
@@ -34,6 +35,7 @@ class Inputs:
     parent: StoredModel | None = None  # To fine-tune.
     teacher: StoredModel | None = None
     text: ChunkedInput | None = None  # Monolingual, with each line on both sides of a pair.
+    taught: Sequence[str] = ()  # The languages that the teacher is to translate from and into.
 
     def fingerprint(self, languages: Languages | None = None) -> str:
         if isinstance(self.data, Corpus):
@@ -45,6 +47,7 @@ class Inputs:
     def synthetic_fingerprint(self) -> str | None:
         """Of all that synthetic pairs are made from, beside the real ones."""
         parts = [self.text and self.text.digest, self.teacher and self.teacher.digest()]
+        parts += filter(None, [self.teacher and target_of(self.teacher, self.taught[1])])
         return hashlib.sha256(repr(parts).encode()).hexdigest() if any(parts) else None
 
 
@@ -62,20 +65,21 @@ def read_inputs(settings: Settings, output: Path, scratch: Path, pairs: Iterable
         text = _monolingual(read_lines(path, settings.encoding), path, scratch)
         no_pairs = RawCorpus.read(settings.model_copy(update={"corpora": ()}), scratch, inherited)
         named = of_text(from_name(path), [pair[0] for pair in text.sample]), UNDETERMINED
-        _check_teacher(teacher, settings.languages.split("-") if settings.languages else named, str(path))
+        taught = _taught(teacher, settings.languages.split("-") if settings.languages else named, str(path))
         if no_pairs.valid:
             alone = RawCorpus(settings, [no_pairs.valid], None, None)
             _check_teacher(teacher, alone.languages().codes, str(no_pairs.valid.files))
         if parent:
             _check_teacher(teacher, parent.description.languages.codes, parent.name)
         _check_script(teacher, text)
-        return Inputs(no_pairs, parent, teacher, text)
+        return Inputs(no_pairs, parent, teacher, text, taught)
     raw = RawCorpus.read(settings, scratch, inherited, pairs)
     if teacher:
-        _check_teacher(teacher, raw.languages().codes, str(raw.inputs[0].files))
+        taught = _taught(teacher, raw.languages().codes, str(raw.inputs[0].files))
         _check_script(teacher, raw.inputs[0])
+        return Inputs(raw, parent, teacher, taught=taught)
     if not settings.mono:
-        return Inputs(raw, parent, teacher)
+        return Inputs(raw, parent)
     refuse_all_but_lines(settings.mono, "put its sentences in a .txt file, one a line.")
     text = _monolingual(read_lines(settings.mono, settings.encoding), settings.mono, scratch)
     _check_is_target_language(text, raw)
@@ -138,6 +142,13 @@ def _monolingual(lines: Iterable[str], path: Path, scratch: Path) -> ChunkedInpu
             "give one column alone; or, for pairs to go with a teacher, a file and not a pipe.",
         )
     return in_chunks(((line, line) for line in chain(opening, remaining)), Files(source=path), scratch / "monolingual")
+
+
+def _taught(teacher: StoredModel, codes: Sequence[str], name: str) -> list[str]:
+    """The text's languages, or the teacher's where those are not known."""
+    _check_teacher(teacher, codes, name)
+    both = zip(codes, teacher.description.languages.codes, strict=True)
+    return [own if code == UNDETERMINED else code for code, own in both]
 
 
 def _check_teacher(teacher: StoredModel, codes: Sequence[str], name: str) -> None:

@@ -52,6 +52,7 @@ class Loop:
         # Reading the loss or the weights makes the host wait for a GPU, so there it is done more rarely.
         rarer = 1 if self.hardware.device.type == "cpu" else 4
         self._report_seconds, self._checkpoint_seconds = 0.5 * rarer, CHECKPOINT_SECONDS * rarer
+        self.was_asked_to_stop = False  # Too late to cut this run short.
         self._losses: list[Tensor] = []
         self._unlogged: list[float] = []
         self._saved_at = self._logged_share = -math.inf
@@ -87,6 +88,7 @@ class Loop:
                 if not progress.history or progress.history[-1].step != progress.step:
                     self._validate()
                 self._write_best()
+                self.was_asked_to_stop = self._synchronize(stop)
                 return True
             self._save()
             self._write_usable_model()
@@ -138,9 +140,9 @@ class Loop:
 
     def _validate(self) -> None:
         progress, quality = self.progress, self._measure()
-        is_best = quality.beats([progress.before, *progress.history] if progress.before else progress.history)
+        is_best = quality.may_replace([progress.before, *progress.history] if progress.before else progress.history)
         if progress.continued_at and progress.before:
-            is_best &= quality.is_no_worse_than(progress.before)
+            is_best &= quality.bleu >= progress.before.bleu
         self.schedule.record(progress, quality)
         if progress.stalled_at == progress.step and not self.schedule.is_over(progress):
             self.reporter.note("Validation has stopped improving: cooling down, to stop early.")

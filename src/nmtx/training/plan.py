@@ -69,6 +69,11 @@ class Plan(Strict):
     validations: int
     valid_pairs: int
 
+    def validating_on(self, pairs: int) -> "Plan":
+        """And less often, so that it takes no longer."""
+        validations = max(2, self.validations * self.valid_pairs // pairs)
+        return self.model_copy(update={"valid_pairs": pairs, "validations": validations})
+
     def describe(self, parameters: int, hardware: str) -> str:
         network, budget = self.network, self.budget
         limits = [duration(budget.seconds)] if budget.seconds else []
@@ -119,6 +124,11 @@ def make_plan(
         validations=validations,
         valid_pairs=valid_pairs,
     )
+
+
+def nominal_seconds(settings: Settings, plan: Plan, manifest: Manifest, power: Power) -> float:
+    """Of training, by the hardware's rated speed."""
+    return _Work(settings, manifest, plan.budget, power).tokens(plan.network) / power.tokens_per_second(plan.network)
 
 
 def closing_seconds(plan: Plan, manifest: Manifest, power: Power) -> float:
@@ -187,7 +197,8 @@ def _choose_network(settings: Settings, corpus: Corpus, work: _Work, most_multip
         heads = next(heads for heads in range(max(2, round(width / 56)), 0, -1) if width % heads == 0)
         shape = shape | {"d_ff": width * shape["d_ff"] // shape["d_model"], "heads": min(heads, 64)}
     values = shape | fixed | chosen
-    is_the_papers = settings.network.preset in ("base", "big")
+    # CTranslate2 could not run a post-norm network with rotary positions.
+    is_the_papers = settings.network.preset in ("base", "big") or values.get("norm") == "post"
     values.setdefault("rotary", not is_the_papers and values["d_model"] // values["heads"] % 2 == 0)
     return ModelConfig.checked(values, "the model", _FIX)
 

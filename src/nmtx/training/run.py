@@ -12,7 +12,7 @@ from nmtx.system.folders import locked_folder, scratch_folder
 from nmtx.system.gpu import Device
 from nmtx.system.memory import keep_freed_memory
 from nmtx.training.inputs import read_inputs
-from nmtx.training.plan import Power
+from nmtx.training.job import Job
 from nmtx.training.reporting.reporter import Reporter, Silence
 from nmtx.training.run_folder import RunFolder
 from nmtx.training.settings import Settings
@@ -48,27 +48,25 @@ def train(
         keep_freed_memory()
         runs: Iterator[ReadyRun] = iter(())
         if leads:
-            runs = _runs(
-                startup,
-                Synthesis(settings, inputs, folder, scratch, device, reporter, started),
-                hardware.power(),
+            runs = _ready_runs(
+                Job(settings, inputs, folder, scratch, device, hardware.power(), reporter), startup, started
             )
         for ready in hardware.share_each(runs):
             if not fit(ready, hardware, reporter):
                 raise KeyboardInterrupt
 
 
-def _runs(startup: Startup, synthesis: Synthesis, power: Power) -> Iterator[ReadyRun]:
+def _ready_runs(job: Job, startup: Startup, started: float) -> Iterator[ReadyRun]:
     """The leader's work before each run."""
-    reporter, output, budget = synthesis.reporter, synthesis.run_folder.path, synthesis.settings.budget
+    output, budget = job.folder.path, job.settings.budget
     if startup.has_finished:
         StoredModel(output).load()  # Do not call a damaged model finished.
-        reporter.note(
+        job.reporter.note(
             f"{output} has finished training. To train on, give a larger budget; to start again, add `--overwrite`."
         )
         return
     if startup.request.synthetic:
-        budget = yield from synthesis.run(startup, power)
-    ready = startup.open(budget, synthesis.started, synthesis.scratch, power, reporter)
-    shutil.rmtree(synthesis.scratch)  # It can hold the corpus twice over.
+        budget, started = yield from Synthesis(job, startup, started).run()
+    ready = startup.open(budget, started, job.scratch, job.power, job.reporter)
+    shutil.rmtree(job.scratch)  # It can hold the corpus twice over.
     yield ready

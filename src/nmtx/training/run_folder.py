@@ -81,6 +81,7 @@ class Stages(Strict):
     seconds: float = 0.0  # That finished stages and blocks took.
     translating_seconds: float = 0.0
     blocks: int = 0
+    lines: int = 0  # In those blocks.
     is_complete: bool = False
 
 

@@ -21,13 +21,10 @@ class Quality(BaseModel):
     loss: float
     bleu: float
 
-    def beats(self, earlier: Sequence["Quality"]) -> bool:
+    def may_replace(self, earlier: Sequence["Quality"]) -> bool:
         """BLEU on a few hundred lines is noisy, so later weights win if it is near the best, or on loss."""
         near_best = all(self.bleu >= each.bleu - _BLEU_NOISE for each in earlier)
         return near_best or all(self.loss <= each.loss for each in earlier)
-
-    def is_no_worse_than(self, other: "Quality") -> bool:
-        return self.bleu >= other.bleu - _BLEU_NOISE * (self.loss < other.loss)
 
 
 class Progress(BaseModel):

@@ -76,6 +76,8 @@ class Startup:
         """Those of this very request, or of the run with a smaller budget that it trains on."""
         if not (stages := self._folder.read_stages()):
             return None
+        if stages.is_complete and not self._earlier and self._folder.ending():
+            return None  # They are those of the finished run that is being overwritten.
         request = stages.request.with_budget_of(self.request) if self._earlier else stages.request
         return stages if request == self.request else None
 
@@ -92,7 +94,8 @@ class Startup:
         run = earlier
         if not run or self._trains_on:
             starter = STARTERS.get(str(corpus.manifest.languages))
-            is_small = starter and corpus.manifest.pairs < _PAIRS_THAT_A_STARTER_BEATS
+            real_parts = corpus.manifest.parts[: -1 if settings.mono else None]
+            is_small = starter and sum(part.pairs for part in real_parts) < _PAIRS_THAT_A_STARTER_BEATS
             if is_small and is_last and not parent and not self._inputs.teacher:
                 reporter.note(f"For a corpus this small in these languages, `--from {starter}` will do far better.")
             run = Run(
@@ -101,6 +104,9 @@ class Startup:
                 vocabularies=corpus.vocabularies.digest(),
                 continues=folder.ending() if self._trains_on else None,
             )
+            if earlier and run.continues and (run.plan.budget.epochs or math.inf) <= run.continues.epoch:
+                # It has had all the epochs that a budget of time alone allows.
+                folder.require_same(earlier.request, self.request, is_finished=True)
         if run.plan.recipe.micro_batches < power.processes:
             raise NmtxError(
                 f"the run has {run.plan.recipe.micro_batches} micro-batches a step, for {power.processes} processes.",
@@ -130,7 +136,8 @@ class Startup:
         teacher = self._inputs.teacher
         most_multiplications = _STUDENT_SHARE * teacher.description.network.multiplications if teacher else math.inf
         settings = self._settings.model_copy(update={"budget": budget})
-        return make_plan(settings, corpus, power, parent.description.network if parent else None, most_multiplications)
+        plan = make_plan(settings, corpus, power, parent.description.network if parent else None, most_multiplications)
+        return plan.validating_on(corpus.manifest.valid_pairs) if self._trains_on else plan
 
 
 def _describe(corpus: Corpus, plan: Plan, parent: StoredModel | None) -> Description:

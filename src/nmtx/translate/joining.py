@@ -8,9 +8,10 @@ from itertools import groupby, pairwise
 from nmtx.protect import tags
 from nmtx.protect.numbers.spans import without_added_scale
 from nmtx.protect.protection import Protection
-from nmtx.protect.spans import Marked, Span, flattened
+from nmtx.protect.spans import Marked, Span, flattened, respelt
+from nmtx.store.model_folder import Description
+from nmtx.text.brackets import without_unpaired
 from nmtx.text.languages import counts_in_myriads, is_cjk
-from nmtx.text.normalize import Languages, Normalizer
 from nmtx.text.subwords import WORD_START, Subwords
 from nmtx.text.tokens import Kind
 from nmtx.translate.segments import Segment
@@ -26,15 +27,14 @@ _FROM_CJK = str.maketrans("、，；：。？！“”「」『』【】", ',,;:
 class Joiner:
     def __init__(
         self,
-        languages: Languages,
-        normalize: Normalizer,
+        description: Description,
         subwords: Subwords,
         protection: Protection,
         respell: Callable[[str], str] = str,
     ) -> None:
-        """`respell` is for the model's own words and for numbers, as into Traditional characters."""
-        self._respell = respell
-        self._normalize, self._subwords, self._protection = normalize, subwords, protection
+        family, languages = description.family, description.languages
+        self._normalize, self._pairs_marks = family.normalizer(languages.target), not family.reads_framing
+        self._subwords, self._protection, self._respell = subwords, protection, respell
         self._language, self._is_cjk = languages.target.language, is_cjk(languages.target.language)
         # The span of such a source's number includes its scale, so any scale word that the model adds is wrong.
         self._reads_all_scales = counts_in_myriads(languages.source.language)
@@ -42,6 +42,8 @@ class Joiner:
     def join(self, segments: Sequence[Segment], translations: Sequence[str]) -> Marked:
         """`translations` has one text for each segment that has ids."""
         texts = [self._normalize(_STRAY.sub("", text)) for text in translations]
+        if self._pairs_marks:
+            texts = list(map(without_unpaired, texts, (each.masked.text for each in segments if each.ids)))
         if len(segments) == 1 and texts and texts[0] and segments[0].is_plain:
             return (self._respell(texts[0]),)
         items: list[str | Span] = []
@@ -51,10 +53,7 @@ class Joiner:
                 items += [item for segment in group for item in segment.copy]
             else:
                 items += spaced(self._sentences(group, remaining), self._language)
-        return tuple(_on_one_line(self._respelt_number(item)) for item in flattened(items))
-
-    def _respelt_number(self, item: str | Span) -> str | Span:
-        return item._replace(target=self._respell(item.target)) if isinstance(item, Span) and item.number else item
+        return respelt(tuple(map(_on_one_line, flattened(items))), self._respell)
 
     def _sentences(self, segments: Iterable[Segment], texts: Iterator[str]) -> Iterator[str | Span]:
         mid_sentence = False
@@ -86,7 +85,6 @@ class Joiner:
             for place, (before, item) in enumerate(pairwise(items), start=1):
                 if isinstance(before, Span) and before.kind is Kind.NUMBER and isinstance(item, str):
                     items[place] = without_added_scale(item, self._language)
-        items = [self._respell(item) if isinstance(item, str) else item for item in items]
         if sum(isinstance(item, Span) for item in items) < len(spans):  # The others stand in the model's own text.
             return items
         return tags.placed(items, spans)

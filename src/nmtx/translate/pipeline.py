@@ -75,9 +75,7 @@ class Pipeline:
     def __reduce__(self) -> tuple[type["Pipeline"], tuple[object, ...]]:
         return type(self), (self._description, self._vocabularies, self._glossary, self._to)
 
-    def translate(
-        self, lines: Sequence[Marked], engine: Engine, search: Search, n_best: int = 1
-    ) -> list[list[Scored[Marked]]]:
+    def translate(self, lines: Sequence[Marked], engine: Engine, search: Search, n_best: int = 1) -> list[Choices]:
         return [self.join(line, n_best) for line in self.decode(self.split(lines), engine, search, n_best)]
 
     def split(self, lines: Sequence[Marked]) -> list[Line]:
@@ -112,7 +110,7 @@ class Pipeline:
             self._search(retries, engine, search, n_best)
         return lines
 
-    def join(self, line: Line, n_best: int = 1) -> list[Scored[Marked]]:
+    def join(self, line: Line, n_best: int = 1) -> Choices:
         """The line's best distinct translations: the best of each segment, then with one second-best or worse."""
         segments, choices = [part.segment for part in line.parts], [part.choices for part in line.parts if part.choices]
         best, join = [each[0].text for each in choices], line.direction.joiner.join
@@ -150,9 +148,8 @@ class Pipeline:
             if language_codes.is_known(code := language_codes.canonical(tag.strip("<>"))):
                 languages = Languages(source=description.languages.source, target=Language(language=code))
                 description = description.model_copy(update={"languages": languages})
-        segmenter, target = Segmenter(description, vocabularies, self._glossary, tag), description.languages.target
-        normalize = description.family.normalizer(target)
-        joiner = Joiner(description.languages, normalize, vocabularies.target, segmenter.protection, self.respell)
+        segmenter = Segmenter(description, vocabularies, self._glossary, tag)
+        joiner = Joiner(description, vocabularies.target, segmenter.protection, self.respell)
         return Direction(description.languages, segmenter, Verifier(description, segmenter), joiner)
 
     def _search(self, parts: list[Part], engine: Engine, search: Search, n_best: int) -> None:

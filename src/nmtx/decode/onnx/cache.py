@@ -22,7 +22,14 @@ if TYPE_CHECKING:
 
 CAP_BYTES = 2 << 30
 # The code that shapes the graphs. Its text is part of the key, so there is no version to forget.
-_BUILDERS = ("decode/onnx/export.py", "decode/onnx/calibrate.py", "model/transformer.py", "store/marian.py")
+_BUILDERS = (
+    *(
+        f"decode/{name}.py"
+        for name in ("onnx/export", "onnx/calibrate", "search", "masks", "constraints", "torch_engine")
+    ),
+    "model/transformer.py",
+    "store/marian.py",
+)
 _log = logging.getLogger("nmtx")
 
 

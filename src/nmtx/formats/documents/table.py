@@ -9,8 +9,8 @@ from nmtx.errors import NmtxError
 from nmtx.formats import headers
 from nmtx.formats.delimited import Delimited, Row
 from nmtx.formats.documents.source import Source
-from nmtx.formats.documents.template import Edit, Escape, Slot, Template, each_string, edited, split_at
-from nmtx.protect.spans import Marked, as_string
+from nmtx.formats.documents.template import Edit, Escape, Slot, Template, edited, split_at
+from nmtx.protect.spans import Marked, as_string, respelt
 from nmtx.text.language_codes import has_script_of
 from nmtx.text.languages import UNDETERMINED
 
@@ -87,7 +87,7 @@ def _is_text(cell: str, language: str) -> bool:
 
 
 def _spelt(respell: Escape, text: Marked) -> str:
-    return as_string(each_string(text, respell))
+    return as_string(respelt(text, respell))
 
 
 def _written(text: str, was: str, is_quoted: bool, delimiter: str) -> str:

@@ -126,11 +126,6 @@ def marked(text: str, markup: re.Pattern[str], item_of: Callable[[re.Match[str]]
     return tuple(filter(None, [*items, "".join([*literal, text[place:]])]))
 
 
-def each_string(text: Marked, change: Escape) -> Marked:
-    """Changes the prose, and no span."""
-    return tuple(change(item) if isinstance(item, str) else item for item in text)
-
-
 def prose_and_markup(text: Iterable[str | Span]) -> Iterator[str | Span]:
     """Only the format's own markup stays a span. An address, too, must be written as the format writes text."""
     for is_markup, group in groupby(text, key=lambda item: isinstance(item, Span) and item.from_format):
@@ -139,4 +134,4 @@ def prose_and_markup(text: Iterable[str | Span]) -> Iterator[str | Span]:
 
 
 def escaped(text: Marked, escape: Escape) -> Marked:
-    return each_string(tuple(prose_and_markup(text)), escape)
+    return tuple(escape(item) if isinstance(item, str) else item for item in prose_and_markup(text))

@@ -39,7 +39,7 @@ _LARGEST_LEFT_TO_THE_MODEL = 20  # "one" is also a pronoun, and these need no re
 
 def find(text: str) -> list[Found]:
     """In order, with each one's Chinese."""
-    units = ((*match.span(), Span(Kind.TERM, match[0], _UNITS[match[0]])) for match in _UNIT.finditer(text))
+    units = (_worded(match, Kind.TERM, _UNITS[match[0]]) for match in _UNIT.finditer(text))
     return sorted([*_amounts(text), *_times(text), *units], key=lambda found: found[0])
 
 
@@ -79,6 +79,10 @@ def _times(text: str) -> Iterator[Found]:
         hours = int(match["hours"]) % 12 + 12 * (match["half"][0] in "pP")
         part = next(word for start, word in _PARTS_OF_THE_DAY.items() if hours >= start)
         clock = f"{int(match['hours'])}{':' + match['minutes'] if match['minutes'] else '点'}"
-        yield *match.span(), Span(Kind.NAME, match[0], part + clock)
+        yield _worded(match, Kind.NAME, part + clock)
     for match in _DECADE.finditer(text):
-        yield *match.span(), Span(Kind.NAME, match[0], f"{match['year']}年代")
+        yield _worded(match, Kind.NAME, f"{match['year']}年代")
+
+
+def _worded(match: re.Match[str], kind: Kind, chinese: str) -> Found:
+    return *match.span(), Span(kind, match[0], chinese, is_worded=True)

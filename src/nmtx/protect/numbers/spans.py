@@ -35,7 +35,7 @@ def as_placeholder(span: Span, target: str) -> Span:
     """A span that the model would have read as text, now written for the target language instead."""
     if not span.model_reads_text or not span.number:
         return span
-    return span._replace(target=writer.write(span.number, target), model_reads_text=False)
+    return span._replace(target=writer.write(span.number, target), model_reads_text=False, is_worded=True)
 
 
 def span_for_digits(line: str, start: int, end: int, source: str, target: str) -> Span | None:

@@ -4,32 +4,35 @@ import shlex
 import time
 from collections.abc import Iterator, Sequence
 
+from nmtx.data.corpus import Corpus
 from nmtx.formats.corpora import Pair
 from nmtx.metrics import Scorer
 from nmtx.store.layouts import CURVE, DEFAULT_FOLDER
-from nmtx.store.lookup import Named
 from nmtx.system.files import write_atomically
 from nmtx.system.gpu import Device
 from nmtx.system.terminal import harmless
 from nmtx.training.loop import Loop
 from nmtx.training.reporting.curve import Curve
 from nmtx.training.reporting.reporter import duration
+from nmtx.training.settings import Settings
+from nmtx.training.teacher import open_teacher
 from nmtx.translate.translator import Translator
 
 _SAMPLES = 3
 _SAMPLE_CHARACTERS = 160
+_TIMED_SENTENCES = 500  # More could start worker processes, which takes longer than a student needs.
 
 
-def conclude(loop: Loop, valid: Sequence[Pair], teacher: str | None, is_brief: bool) -> None:
+def conclude(loop: Loop, corpus: Corpus, settings: Settings, is_brief: bool) -> None:
     """Scores the saved model on the whole validation set, as `translate --beam 1` would run it."""
-    progress, folder, reporter = loop.progress, loop.folder, loop.reporter
+    progress, folder, reporter, valid = loop.progress, loop.folder, loop.reporter, corpus.valid
     assert progress.best
     if not is_brief:
         curve = Curve(folder.read_log())
         write_atomically(folder.path / CURVE, curve.svg())
         reporter.note("\n".join(["", curve.text(), "", *_samples(loop)]))
     device: Device = "cpu" if loop.hardware.device.type == "cpu" else "auto"
-    bleu, speed = _score(folder.path, valid, 1, device)
+    bleu, speed = _score(Translator(folder.path, device=device), valid, 1)
     loop.log("finish", best_step=progress.best.step, bleu=round(bleu, 2))
     for remark in _remarks(loop):
         reporter.note(remark)
@@ -38,23 +41,26 @@ def conclude(loop: Loop, valid: Sequence[Pair], teacher: str | None, is_brief: b
         f"Trained for {progress.step:,} steps ({epochs:.1f} epochs) in {duration(seconds)}. The weights of step "
         f"{progress.best.step:,} score {bleu:.1f} BLEU on the {len(valid):,} validation pairs, with greedy search."
     )
-    if teacher:
-        teachers_bleu, teachers_speed = _score(teacher, valid, 4, device)
+    if settings.teacher:
+        teacher = open_teacher(settings.teacher, corpus.manifest.languages.target.language, device)
+        teachers_bleu, teachers_speed = _score(teacher, valid, 4)
         reporter.note(f"  teacher, beam 4  BLEU {teachers_bleu:5.1f}  {teachers_speed:7,.0f} sentences a second")
         reporter.note(f"  student, greedy  BLEU {bleu:5.1f}  {speed:7,.0f} sentences a second")
-        if teachers_bleu > 99:
+        if len(corpus.manifest.parts) == 1 and not settings.valid:
             reporter.note("The references were the teacher's own translations. For true scores, give `--valid`.")
     if not is_brief:
         option = "" if folder.path == DEFAULT_FOLDER else f" -m {shlex.quote(str(folder.path))}"
         reporter.note(f"The model is in {folder.path}, with its {CURVE}. Try it: `nmtx translate{option} --text TEXT`")
 
 
-def _score(model: Named, valid: Sequence[Pair], beam: int, device: Device) -> tuple[float, float]:
+def _score(translator: Translator, valid: Sequence[Pair], beam: int) -> tuple[float, float]:
     """BLEU, and sentences a second."""
-    translator, (sources, references) = Translator(model, device=device), zip(*valid, strict=True)
-    began = time.perf_counter()
-    translations = translator.translate(sources, beam)
-    speed = len(sources) / (time.perf_counter() - began)
+    sources, references = zip(*valid, strict=True)
+    with translator:
+        began = time.perf_counter()
+        translations = translator.translate(sources[:_TIMED_SENTENCES], beam)
+        speed = len(translations) / (time.perf_counter() - began)
+        translations += translator.translate(sources[_TIMED_SENTENCES:], beam)
     return Scorer([references]).bleu(translations), speed
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from nmtx.formats.documents.escaping import Escaping, Spelt, nested_in
 from nmtx.formats.documents.messages import icu, menu_keys
 from nmtx.formats.documents.messages.directives import UNFLAGGED, Syntax, UnreadableError
-from nmtx.formats.documents.template import Escape, Part, Slot, Template, each_string, split_at
-from nmtx.protect.spans import Found, Marked, Span
+from nmtx.formats.documents.template import Escape, Part, Slot, Template, split_at
+from nmtx.protect.spans import Found, Marked, Span, respelt
 
 __all__ = ["UNFLAGGED", "UNREADABLE", "Container", "Syntax", "UnreadableError", "message", "message_or_source"]
 
@@ -66,7 +66,7 @@ def _slot(items: Marked, nested: Mapping[Span, Part], syntax: Syntax, container:
     text, key = menu_keys.take(spelt.text) if container.has_menu_keys else (spelt.text, None)
 
     def write(translation: Marked) -> str:
-        translation = each_string(translation, container.respell)
+        translation = respelt(translation, container.respell)
         return spelt.write(syntax.quote(menu_keys.put(translation, key) if key else translation))
 
     return Slot(text, write, nested_in(text, nested))
