@@ -24,13 +24,14 @@ from common import NMTX, read, show
 from nmtx import Translator
 from nmtx.store.ctranslate2 import export_model
 from nmtx.store.lookup import open_model
-from nmtx.store.model_folder import StoredModel
 from nmtx.system.cpu import usable_cores
 from nmtx.translate.segments import Segmenter
 
 
 class Peer:
-    def __init__(self, folder: Path, workers: int, compute_type: str = "int8") -> None:
+    def __init__(self, folder: Path, workers: int, ending: list[str], compute_type: str = "int8") -> None:
+        """`ending` is the pieces that the model expects after each source."""
+        self.ending = ending
         threads = {"inter_threads": workers, "intra_threads": max(1, usable_cores() // workers)}
         self.translator = ctranslate2.Translator(str(folder), compute_type=compute_type, **threads)
         self.source, self.target = (
@@ -38,7 +39,7 @@ class Peer:
         )
 
     def translate(self, lines: list[str], beam: int, batch: int = 64, length_penalty: float = 1) -> list[str]:
-        rows = [self.source.encode(line, out_type=str) for line in lines]
+        rows = [self.source.encode(line, out_type=str) + self.ending for line in lines]
         longest = 3 * max(map(len, rows)) + 10  # So that a loop cannot cost it 256 steps.
         results = self.translator.translate_batch(
             rows, beam_size=beam, max_batch_size=batch, length_penalty=length_penalty, max_decoding_length=longest
@@ -50,12 +51,16 @@ class Contest:
     def __init__(self, model: Path, export: Path, rounds: int) -> None:
         # nmtx would cut long sentences into clauses. This copy does not, so that both decode them whole.
         model = shutil.copytree(model, export.with_suffix(".whole"))
-        config = model / "config.yaml"
-        config.write_text(re.sub(r"long_source: \d+", "long_source: 1000", config.read_text()))
-        self.stored, self.export, self.rounds = StoredModel(model), export, rounds
+        for config in model.glob("config.yaml"):  # A published model has none, and is not cut.
+            config.write_text(re.sub(r"long_source: \d+", "long_source: 1000", config.read_text()))
+        self.stored, self.rounds = open_model(model), rounds
+        vocabularies = self.stored.vocabularies
+        self.peer = partial(
+            Peer, export, ending=[vocabularies.source.pieces[n] for n in vocabularies.encode_source([""])[0]]
+        )
         export_model(self.stored, export)
         self.ours = Translator(model)
-        self.peers = {workers: Peer(export, workers) for workers in (usable_cores(), 1)}
+        self.peers = {workers: self.peer(workers) for workers in (usable_cores(), 1)}
 
     def sentences(self, lines: list[str]) -> list[str]:
         """Distinct lines that nmtx does not split further."""
@@ -129,7 +134,9 @@ class Contest:
         show(
             work="lines that agree, %",
             alone_and_in_a_file=agreement(together, [self.ours.translate([line])[0] for line in source]),
-            export_and_ours=agreement(exact.translate(plain, 1), Peer(self.export, 1, "float32").translate(plain, 1)),
+            export_and_ours=agreement(
+                exact.translate(plain, 1), self.peer(1, compute_type="float32").translate(plain, 1)
+            ),
         )
 
 
@@ -142,6 +149,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds tatoeba/ and ntrex/")
     parser.add_argument("models", nargs="+", help="Chinese-English models")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--share", type=float, default=1, help="time only this share of the lines, for a large model")
     args = parser.parse_args()
     tatoeba = args.data / "tatoeba"
     for model in args.models:
@@ -149,10 +157,12 @@ def main() -> None:
             show(model=model)
             contest = Contest(open_model(model).folder, Path(work) / "export", args.rounds)
             short = contest.sentences(read(tatoeba / "test.zh") + read(tatoeba / "dev.zh"))
+            long = contest.sentences(read(args.data / "ntrex/test.zh")[:400])
+            short, long, single = (each[: round(len(each) * args.share)] for each in (short, long, short[:300]))
             contest.file("short sentences, beam 4", short, 4)
             contest.file("short sentences, greedy", short, 1)
-            contest.file("long sentences, beam 4", contest.sentences(read(args.data / "ntrex/test.zh")[:400]), 4, True)
-            contest.singly(short[:300])
+            contest.file("long sentences, beam 4", long, 4, True)
+            contest.singly(single)
             contest.quality(read(tatoeba / "test.zh"), read(tatoeba / "test.en"))
 
 

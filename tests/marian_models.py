@@ -21,13 +21,14 @@ def pairs():
     return plain + tagged + [(f"她喜欢{word}。", f"She likes {word}.") for word in words]
 
 
-def build(folder, steps=0, separate=False, **changes):
+def build(folder, steps=0, separate=False, target_lacks="", **changes):
     folder.mkdir(parents=True)
     sides = []
     for name, texts in zip(("source", "target"), zip(*pairs(), strict=True), strict=True):
         with (folder / f"{name}.spm").open("wb") as file:
             options = {"vocab_size": 250, "hard_vocab_limit": False, "character_coverage": 1.0, "minloglevel": 2}
             texts = (text.removeprefix(TAGS[1]) for text in texts)
+            texts = (text.replace(target_lacks, "") if name == "target" else text for text in texts)
             sentencepiece.SentencePieceTrainer.train(
                 sentence_iterator=texts, model_writer=file, num_threads=1, **options
             )

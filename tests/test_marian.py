@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmtx import NmtxError, Translator
+from nmtx.decode.onnx.cache import graphs_for
 from nmtx.explain.explanation import explain
 from nmtx.store import export
 from nmtx.store.ctranslate2 import export_model
@@ -81,6 +82,23 @@ def test_greedy_output_is_that_of_transformers(marian):
     assert Translator(folder, engine="torch").translate(lines, beam=1) == expected
     int8 = Translator(folder, engine="onnx").translate(lines, beam=1)
     assert sum(ours == theirs for ours, theirs in zip(int8, expected, strict=True)) >= 0.9 * len(lines)
+
+
+def test_the_int8_engine_writes_a_character_that_only_the_source_side_has(tmp_path):
+    """As X, Q, % and é are in opus-mt-zh-en."""
+    model, tokenizer = marian_models.build(folder := tmp_path / "opus", target_lacks="X")
+    model.final_logits_bias[0, tokenizer.convert_tokens_to_ids("X")] += 30
+    model.save_pretrained(folder)
+    stored = open_model(folder)
+    scored = {stored.vocabularies.target.pieces[token] for token in graphs_for(stored).shortlist.common}
+    assert "X" not in stored.sides[1].own_pieces and "猫" not in scored
+    assert Translator(folder, engine="onnx").translate(["她喜欢猫。"])[0].startswith("X")
+
+
+def test_a_term_that_the_model_will_not_copy_still_lands_in_its_place(marian):
+    for engine in ("onnx", "torch"):
+        translator = Translator(marian[0], engine=engine, glossary={"绿茶": "hmbrdw"})
+        assert translator.translate(["她喜欢绿茶。"]) == ["She likes hmbrdw."]
 
 
 def test_beam_search_and_its_scores_are_those_of_transformers(marian, tmp_path):

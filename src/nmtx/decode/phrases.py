@@ -36,6 +36,10 @@ class Phrases:
         self.length = sum(len(self._spellings[phrase]) for phrase in phrases)
         self.tokens = {token for phrase in self._phrases for token in self._spellings[phrase]}
 
+    def were_forced(self, tokens: Sequence[int]) -> bool:
+        """Whether the model would have ended this translation without one of them."""
+        return any(tuple(tokens[: length + 1]) in self._forced for length in range(len(tokens)))
+
     def steer(self, history: History, scores: Mapping[int, float], best: float, room: int) -> Steering | None:
         """None once the hypothesis may end. `scores` has those of `tokens` and of the end; `room` is in tokens."""
         if room <= 0:

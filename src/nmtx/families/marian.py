@@ -7,6 +7,7 @@ from functools import partial
 from nmtx.errors import NmtxError
 from nmtx.families.family import Family
 from nmtx.protect.substitutes import Substitutes
+from nmtx.text.languages import is_foreign_to
 from nmtx.text.normalize import Language, LightNormalizer
 from nmtx.text.subwords import Subwords, for_each
 from nmtx.text.tokens import END, UNKNOWN
@@ -20,6 +21,16 @@ class MarianSubwords(Subwords):
         """By spelling, as Marian does it: a character that this side lacks may be a piece of the other."""
         rows = for_each(partial(self._processor.encode, out_type=str), list(texts))
         return list(map(self.ids, rows))
+
+    def writable_ids(self, language: str) -> Sequence[int]:
+        """Its own pieces, and runs of characters that it lacks: % and X, in opus-mt-zh-en."""
+        is_unused = list(map(self._processor.is_unused, range(len(self))))
+        own = {piece for piece, unused in zip(self.pieces, is_unused, strict=True) if not unused}
+        return [
+            token
+            for token, piece in enumerate(self.pieces)
+            if not is_unused[token] or (own.isdisjoint(piece) and not is_foreign_to(language, piece))
+        ]
 
 
 class MarianVocabularies(Vocabularies):

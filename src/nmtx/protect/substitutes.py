@@ -13,7 +13,7 @@ from nmtx.protect.numbers import check
 from nmtx.protect.protection import Protection
 from nmtx.protect.spans import GAP, Masked, Span
 from nmtx.text import words
-from nmtx.text.languages import is_cjk
+from nmtx.text.languages import is_cjk, is_foreign_to
 from nmtx.text.tokens import UNKNOWN, Kind
 
 _LETTERS = "XYZQWKJVBCDFGHLMNPRT"
@@ -89,6 +89,7 @@ class Substitutes(Protection):
         vocabularies = self._vocabularies
         (source,), (target,) = vocabularies.source.encode([text]), vocabularies.target.encode([text])
         fits = UNKNOWN not in source + target and len(target) <= _MOST_PIECES
+        fits &= not is_foreign_to(self._target, text)  # The int8 engine does not score such pieces.
         return fits and vocabularies.target.decode([target]) == [text]
 
 

@@ -43,6 +43,11 @@ def is_cjk(language: str) -> bool:
     return language in ("zh", "yue", "ja")
 
 
+def is_foreign_to(language: str, text: str) -> bool:
+    """Whether it has Chinese or Japanese characters, which the language does not write."""
+    return not is_cjk(language) and language not in ("ko", UNDETERMINED) and bool(re.search(f"[{HAN}{KANA}]", text))
+
+
 def is_latin(language: str) -> bool:
     return usual_script(language) == "Latn"
 

@@ -62,9 +62,9 @@ class Subwords:
                 del row[0]
         return rows
 
-    def used_ids(self) -> list[int]:
-        """The controls, and the pieces that text can be cut into."""
-        return [token for token in range(len(self)) if not self._processor.is_unused(token)]
+    def writable_ids(self, language: str) -> Sequence[int]:
+        """The controls, and the pieces that a translation into this language can need."""
+        return range(len(self))
 
     def ids(self, pieces: list[str]) -> list[int]:
         return self._processor.piece_to_id(pieces) if pieces else []

@@ -2,9 +2,9 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import accumulate
 from typing import Generic, NamedTuple, TypeVar
 
@@ -42,6 +42,7 @@ class Part:
     segment: Segment
     choices: Sequence[Scored[str]] = ()
     tokens: Sequence[int] = ()  # Of the best.
+    was_forced: bool = False  # The best has a phrase only because search would not let it end without.
 
 
 class Direction(NamedTuple):
@@ -95,19 +96,9 @@ class Pipeline:
     def decode(self, lines: list[Line], engine: Engine, search: Search, n_best: int = 1) -> list[Line]:
         """Fill in each part's choices. A part whose translation loses something is replaced, and decoded again."""
         self._search([part for line in lines for part in line.parts], engine, search, n_best)
-        retries: list[Part] = []
-        for (_, _, verifier, _), parts in lines:
-            for place in reversed(range(len(parts))):
-                part = parts[place]
-                if part.choices and not verifier.keeps(part.segment, best := part.choices[0].text):
-                    parts[place : place + 1] = replacements = list(
-                        map(Part, verifier.segments_to_retry(part.segment, best))
-                    )
-                    retries += replacements
-                elif n_best > 1:
-                    part.choices = [each for each in part.choices if verifier.keeps(part.segment, each.text)]
-        if retries:
-            self._search(retries, engine, search, n_best)
+        for instead_of in (partial(_retry_if_lacking, checks_all=n_best > 1), _retry_if_forced):
+            if retries := _replace_parts(lines, instead_of):
+                self._search(retries, engine, search, n_best)
         return lines
 
     def join(self, line: Line, n_best: int = 1) -> Choices:
@@ -157,15 +148,41 @@ class Pipeline:
 
         def fill(batch: list[Part]) -> None:
             segments = [part.segment for part in batch]
-            found = search.run(engine, [each.ids for each in segments], list(map(self.constraints, segments)))
+            constraints = list(map(self.constraints, segments))
+            found = search.run(engine, [each.ids for each in segments], constraints)
             texts = iter(self._vocabularies.target.decode([each.tokens for best in found for each in best[:kept]]))
-            for part, best in zip(batch, found, strict=True):
-                part.choices = [Scored(next(texts), each.score) for each in best[:kept]]
+            for part, best, each in zip(batch, found, constraints, strict=True):
+                part.choices = [Scored(next(texts), choice.score) for choice in best[:kept]]
                 part.tokens = best[0].tokens
+                part.was_forced = bool(each.phrases and each.phrases.were_forced(part.tokens))
 
         worded = sorted((part for part in parts if part.segment.ids), key=lambda part: -len(part.segment.ids))
         batches = list(_batches(worded, engine, search.beam))
         list((engine.threads.map if engine.threads and len(batches) > 1 else map)(fill, batches))
+
+
+def _replace_parts(lines: list[Line], instead_of: Callable[[Verifier, Part], list[Segment]]) -> list[Part]:
+    """Returns the new parts."""
+    new: list[Part] = []
+    for direction, parts in lines:
+        for place in reversed(range(len(parts))):
+            if parts[place].choices and (segments := instead_of(direction.verifier, parts[place])):
+                parts[place : place + 1] = replacements = list(map(Part, segments))
+                new += replacements
+    return new
+
+
+def _retry_if_lacking(verifier: Verifier, part: Part, checks_all: bool) -> list[Segment]:
+    """If the best is whole, any other choices that are not are dropped."""
+    if not verifier.keeps(part.segment, best := part.choices[0].text):
+        return verifier.segments_to_retry(part.segment, best)
+    if checks_all:
+        part.choices = [each for each in part.choices if verifier.keeps(part.segment, each.text)]
+    return []
+
+
+def _retry_if_forced(verifier: Verifier, part: Part) -> list[Segment]:
+    return verifier.with_terms_as_names(part.segment) if part.was_forced else []
 
 
 def _batches(parts: list[Part], engine: Engine, beam: int) -> Iterator[list[Part]]:

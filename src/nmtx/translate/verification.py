@@ -8,6 +8,7 @@ from nmtx.protect.numbers.spans import as_placeholder
 from nmtx.protect.spans import Masked, Span
 from nmtx.store.model_folder import Description
 from nmtx.text.cuts import cut_at
+from nmtx.text.tokens import Kind
 from nmtx.translate.segments import Segment, Segmenter
 
 
@@ -44,6 +45,15 @@ class Verifier:
         clauses = segmenter.in_parts(again, texts) if len(texts) > 1 else [again]
         segmenter.encode(clauses, translation)
         return [part for clause in clauses for part in segmenter.cut_to_fit(clause, translation)]
+
+    def with_terms_as_names(self, segment: Segment) -> list[Segment]:
+        """For a model that would not copy a term's translation. It then reads a letter, which it places better."""
+        text, spans = segment.masked
+        if not any(span.kind is Kind.TERM for span in spans):
+            return []
+        names = [span._replace(kind=Kind.NAME) if span.kind is Kind.TERM else span for span in spans]
+        self._segmenter.encode(again := [replace(segment, masked=Masked(text, names))], failed="")
+        return again
 
     def _cuts_for_tags(self, segment: Segment, translation: str) -> list[int]:
         spans = segment.hidden_spans

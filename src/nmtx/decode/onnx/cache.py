@@ -29,6 +29,7 @@ _BUILDERS = (
     ),
     "model/transformer.py",
     "store/marian.py",
+    "families/marian.py",
 )
 _log = logging.getLogger("nmtx")
 
@@ -48,7 +49,8 @@ def graphs_for(stored: StoredModel, loaded: "Transformer | None" = None) -> Grap
     from nmtx.decode.onnx.export import export_graphs
 
     # A published model numbers both languages' pieces together, and never writes the source's.
-    shortlist = stored.shortlist() or Shortlist.of_only(stored.vocabularies.target.used_ids())
+    target = stored.description.languages.target.language
+    shortlist = stored.shortlist() or Shortlist.of_only(stored.vocabularies.target.writable_ids(target))
     graphs = export_graphs(model, stored.family.fixed_activation_scales, shortlist)
     path = _path(key)
     try:
@@ -82,7 +84,7 @@ def _key(stored: StoredModel) -> str:
 
     code = b"".join((Path(__file__).parents[2] / name).read_bytes() for name in _BUILDERS)
     model = f"{stored.digest()} {stored.vocabularies.digest()}"
-    facts = f"{model} {stored.family.fixed_activation_scales} {onnxruntime.__version__}"
+    facts = f"{model} {stored.family.fixed_activation_scales} {stored.description.languages} {onnxruntime.__version__}"
     return hashlib.sha256(code + facts.encode()).hexdigest()[:32]
 
 
