@@ -60,3 +60,8 @@ def test_progress_is_one_changing_line_in_a_notebook(tmp_path):
     shown = "".join(stream["text"] for stream in streams)
     assert reply["content"]["status"] == "ok" and {stream["name"] for stream in streams} == {"stdout"}
     assert "%  epoch" in shown and "\r" in shown and "\x1b" not in shown and "Trained for 100 steps" in shown
+
+
+def test_lists_in_place_of_files_are_pointed_to_pairs():
+    with pytest.raises(TypeError, match=r"pairs=zip"):
+        nmtx.train(["你好"], ["Hello"])

@@ -117,6 +117,20 @@ def test_only_spans_on_both_sides_are_masked_and_some_are_left(tmp_path):
     assert all(set(zh) & set(en) & set(PLACEHOLDERS) and "many" not in en for zh, en in masked)
 
 
+def test_unrelated_sides_are_named_and_a_swapped_set_is_refused(tmp_path):
+    dice, words = random.Random(0), made_up_words(100, seed=0)
+    sizes = [dice.randint(4, 9) for _ in range(600)]
+    one, other = ([" ".join(dice.choices(side, k=size)) for size in sizes] for side in (words[:50], words[50:]))
+    files = write(tmp_path / "a.de", one), write(tmp_path / "a.en", other)
+    assert "warning" not in "".join(prepare_folder(settings_for(*files), tmp_path / "right", False))
+    shuffled = settings_for(files[0], write(tmp_path / "b.en", other[::-1]))
+    assert "do not seem to be translations" in "".join(prepare_folder(shuffled, tmp_path / "shuffled", False))
+    right, swapped = ({"source": source, "target": target} for source, target in (files, files[::-1]))
+    for wrong in ({"valid": swapped}, {"corpora": [right, swapped]}):
+        with pytest.raises(NmtxError, match="runs the other way"):
+            prepare_folder(settings_for(*files, **wrong), tmp_path / "swapped", False)
+
+
 @pytest.mark.parametrize("lost", [None, 150, 700])
 def test_a_slip_in_alignment_is_located(tmp_path, lost):
     dice, words = random.Random(0), made_up_words(50, seed=0)

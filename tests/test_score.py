@@ -84,3 +84,8 @@ def test_accents_score_the_same_however_they_are_stored():
     for output, reference in [(composed, decomposed), (decomposed, composed)]:
         found = metrics.score(output, reference)
         assert round(found.bleu) == round(found.chrf) == round(Scorer([reference]).bleu(output)) == 100
+
+
+def test_the_source_given_as_the_reference_is_named():
+    (warning,) = metrics.warnings_about({"a.zh": example("test.zh")}, {"out.en": SYSTEM}, None)
+    assert "out.en and a.zh seem to be in different languages" in warning

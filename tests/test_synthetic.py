@@ -175,3 +175,16 @@ def test_a_teacher_of_the_other_direction_is_refused(model, tmp_path):
     for wrong in ({"valid": swapped}, {"languages": "zh-de"}):
         with pytest.raises(NmtxError, match="not in that direction"):
             train(settings_for(EXAMPLES / "train.zh", teacher=model, **wrong), tmp_path)
+
+
+def test_text_in_the_teachers_target_language_is_refused_in_one_script_too(tmp_path):
+    english = example("train.en")
+    files = write(tmp_path / "a.de", [line[::-1] for line in english]), write(tmp_path / "a.en", english)
+    train(settings_for(*files, budget={"steps": 1}), teacher := tmp_path / "teacher")
+    with pytest.raises(NmtxError, match="not in that direction"):
+        train(settings_for(write(tmp_path / "text", english), teacher=teacher), tmp_path / "student")
+
+
+def test_a_forgotten_mono_is_named_and_the_budget_is_not_blamed(with_mono, unbroken):
+    with pytest.raises(NmtxError, match=r"it was begun with `--mono` or `--teacher`\.\s"):
+        train(with_mono.model_copy(update={"mono": None, "budget": Budget(steps=90)}), unbroken)

@@ -66,7 +66,9 @@ def score(
     texts: list[list[Any]] = [given] if all(isinstance(each, str) for each in given) else list(map(list, given))
     if not all(isinstance(line, str) for text in (lines, *texts) for line in text):
         raise TypeError("translations and references must be strings")
-    if not lines or any(len(text) != len(lines) for text in texts):
+    if not lines:
+        raise NmtxError("there are no translations.", "give a list with at least one.")
+    if any(len(text) != len(lines) for text in texts):
         raise NmtxError(
             f"{len(lines):,} translations have {' and '.join(f'{len(text):,}' for text in texts)} references.",
             "give one reference for each translation; for several, give a list for each set of references.",
@@ -96,8 +98,11 @@ def read_aligned(paths: Sequence[Path], encoding: str) -> list[list[str]]:
 
 def tokenizer_for(reference: Lines) -> str:
     """The default tokeniser splits at spaces, so it scores unspaced scripts near zero."""
-    script = languages.from_script(reference[:: max(1, len(reference) // 1000)])
-    return {"zh": "zh", "ja": "char", "th": "char"}.get(script, "13a")
+    return {"zh": "zh", "ja": "char", "th": "char"}.get(_script_of(reference), "13a")
+
+
+def _script_of(lines: Lines) -> str:
+    return languages.from_script(lines[:: max(1, len(lines) // 1000)])
 
 
 def warnings_about(
@@ -112,6 +117,10 @@ def warnings_about(
                 f"{name} looks tokenised: {count:,} lines end in a space and a full stop. "
                 "Its BLEU cannot be compared with that of other work; detokenise it first."
             )
+    for name, lines in systems.items():
+        reference_name, reference = next(iter(references.items()))
+        if any(lines) and _script_of(lines) != _script_of(reference):
+            yield f"{name} and {reference_name} seem to be in different languages. Is `--ref` the source by mistake?"
     has_text = [any(map(str.strip, row)) for row in zip(*references.values(), strict=True)]
     for name, lines in references.items():
         if blank := [number for number, line in enumerate(lines) if has_text[number] and not line.strip()]:

@@ -14,6 +14,7 @@ _BLOCK = 10  # Lines.
 _SHIFTS = [shift for size in range(1, 6) for shift in (size, -size)]
 _SWITCH_COST = 3.0  # In blocks' worth of full agreement.
 _PIECE = 200_000
+_FEWEST_LINES, _LEAST_AGREEMENT = 300, 0.1
 
 
 class Slip(NamedTuple):
@@ -40,6 +41,15 @@ def find_slip(facts: np.ndarray) -> Slip | None:
         if found:
             return min(found)
     return None
+
+
+def seem_unrelated(facts: np.ndarray) -> bool:
+    """Whether lines agree with their partners no more than with any others, as in two different texts."""
+    if len(piece := facts[:_PIECE]) < _FEWEST_LINES:
+        return False
+    source, target = (_features(piece, side) for side in (0, 1))
+    full = min(_agreement(source, source).mean(), _agreement(target, target).mean())
+    return bool(full and _agreement(source, target).mean() < _LEAST_AGREEMENT * full)
 
 
 def _features(facts: np.ndarray, side: int) -> Floats:

@@ -12,6 +12,7 @@ from nmtx.errors import NmtxError
 from nmtx.families import NATIVE, Family
 from nmtx.formats.corpora import Pair
 from nmtx.text import language_codes, languages
+from nmtx.text.common_words import likeness, words_of
 from nmtx.text.normalize import Language, Languages
 from nmtx.text.vocabularies import Vocabularies
 
@@ -53,6 +54,7 @@ class RawCorpus:
             raw.inputs.append(in_chunks(pairs, Files(source=Path("pairs")), scratch / "pairs"))
         if settings.valid:
             raw.valid = read_in_chunks(settings.valid, settings.encoding, scratch / "valid", wanted, is_validation=True)
+        raw._check_directions()
         return raw
 
     @property
@@ -90,6 +92,19 @@ class RawCorpus:
                 f"put the source file first, or give `--langs {own}` if they are {own}.",
             )
         return own
+
+    def _check_directions(self) -> None:
+        """Every other corpus, and the validation set, must run the way that the first does."""
+        if not self.inputs or not (others := list(filter(None, [*self.inputs[1:], self.valid]))):
+            return
+        first = list(map(words_of, zip(*self.inputs[0].sample, strict=True)))
+        for other in others:
+            sides = zip(map(words_of, zip(*other.sample, strict=True)), first, first[::-1], strict=True)
+            if all(likeness(words, opposite) > 2 * likeness(words, own) for words, own, opposite in sides):
+                raise NmtxError(
+                    f"the text of {other.files} runs the other way from that of {self.inputs[0].files}.",
+                    "give the source first in both.",
+                )
 
     def _samples(self) -> list[tuple[str, ...]]:
         return list(zip(*(pair for each in self.inputs for pair in each.sample), strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 
 from nmtx.data.chunks import CHUNK_PAIRS, ChunkedInput
 from nmtx.data.clean import REASONS, Fate
-from nmtx.data.misalignment import find_slip
+from nmtx.data.misalignment import find_slip, seem_unrelated
 from nmtx.formats.corpora.request import preview
 
 _EXAMPLES = 3
@@ -42,6 +42,12 @@ def _sections(given: ChunkedInput, facts: np.ndarray) -> Iterator[tuple[str, Ite
             f"  warning: the two sides seem to slip out of alignment near line {line_number}; from there, "
             f"translations stand {distance} {'late' if slip.shift > 0 else 'early'}. "
             "Look there for a missing or split line."
+        )
+        yield warning, iter(())
+    elif seem_unrelated(facts):
+        warning = (
+            "  warning: the lines do not seem to be translations of each other, as their lengths are unrelated. "
+            "Check that both sides are from the same corpus, and in the same order."
         )
         yield warning, iter(())
 

@@ -68,6 +68,16 @@ def train(
     The arguments are the options of `nmtx train`; `start_from` is `--from`. A time budget counts from `started`, on
     `time.monotonic`, and by default from this call. Problems raise `NmtxError`.
     """
+    for name, path in {
+        "source": source,
+        "target": target,
+        "mono": mono,
+        "teacher": teacher,
+        "start_from": start_from,
+    }.items():
+        if not isinstance(path, str | os.PathLike | None):
+            hint = "; for lists of sentences, give pairs=zip(sources, targets)" * (name in ("source", "target"))
+            raise TypeError(f"{name} must be a path or a name, not a {type(path).__name__}{hint}")
     settings = Settings.of_options(
         config,
         source,

@@ -1,8 +1,6 @@
 """Reading and checking all that a run is given, before anything in its folder changes."""
 
 import hashlib
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -18,14 +16,13 @@ from nmtx.formats.lines import read_lines
 from nmtx.store.lookup import open_model
 from nmtx.store.model_folder import StoredModel
 from nmtx.system.files import real_path
+from nmtx.text.common_words import likeness, words_of
 from nmtx.text.language_codes import from_name, may_be_same, of_text
-from nmtx.text.languages import UNDETERMINED, UNSPACED, could_be
+from nmtx.text.languages import UNDETERMINED, could_be, is_latin
 from nmtx.text.normalize import Languages
 from nmtx.training.settings import NetworkSettings, Settings
 from nmtx.training.teacher import target_of
 
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W\d_]+")
-_COMMON_WORDS = 100
 _OPENING = 100  # Lines.
 
 
@@ -71,12 +68,12 @@ def read_inputs(settings: Settings, output: Path, scratch: Path, pairs: Iterable
             _check_teacher(teacher, alone.languages().codes, str(no_pairs.valid.files))
         if parent:
             _check_teacher(teacher, parent.description.languages.codes, parent.name)
-        _check_script(teacher, text)
+        _check_source_text(teacher, text)
         return Inputs(no_pairs, parent, teacher, text, taught)
     raw = RawCorpus.read(settings, scratch, inherited, pairs)
     if teacher:
         taught = _taught(teacher, raw.languages().codes, str(raw.inputs[0].files))
-        _check_script(teacher, raw.inputs[0])
+        _check_source_text(teacher, raw.inputs[0])
         return Inputs(raw, parent, teacher, taught=taught)
     if not settings.mono:
         return Inputs(raw, parent)
@@ -156,34 +153,32 @@ def _check_teacher(teacher: StoredModel, codes: Sequence[str], name: str) -> Non
         raise _wrong_direction(teacher, name)
 
 
-def _check_script(teacher: StoredModel, given: ChunkedInput) -> None:
-    if not could_be(teacher.description.languages.source.language, [pair[0] for pair in given.sample]):
+def _check_source_text(teacher: StoredModel, given: ChunkedInput) -> None:
+    """In one script, text in the teacher's target language shows by taking far fewer of the target's pieces."""
+    codes, lines = teacher.description.languages.codes, [pair[0] for pair in given.sample]
+    as_source, as_target = (
+        sum(map(len, side.encode(lines[:_OPENING])))
+        for side in (teacher.vocabularies.source, teacher.vocabularies.target)
+    )
+    if not could_be(codes[0], lines) or (all(map(is_latin, codes)) and as_source > 1.4 * as_target):
         raise _wrong_direction(teacher, str(given.files))
 
 
 def _wrong_direction(teacher: StoredModel, name: str) -> NmtxError:
+    languages = teacher.description.languages
     return NmtxError(
-        f"the teacher {teacher.name} translates {teacher.description.languages}, but {name} is not in that direction.",
-        "give text in the teacher's source language first, or name another teacher.",
+        f"the teacher {teacher.name} translates {languages}, but the text of {name} is not in that direction.",
+        f"give {languages.source.language} text first, in `--valid` too; or name another teacher.",
     )
 
 
 def _check_is_target_language(text: ChunkedInput, raw: RawCorpus) -> None:
-    """Scripts cannot tell German from English, but their commonest words can."""
-    words = _words([pair[0] for pair in text.sample])
-    sources, targets = (_words(side) for side in zip(*raw.inputs[0].sample, strict=True))
-    like_source, like_target = _coverage(words, sources), _coverage(words, targets)
-    if like_target < like_source or like_target < 0.2 * _coverage(targets, targets):
+    words = words_of([pair[0] for pair in text.sample])
+    sources, targets = (words_of(side) for side in zip(*raw.inputs[0].sample, strict=True))
+    like_source, like_target = likeness(words, sources), likeness(words, targets)
+    if like_target < like_source or like_target < 0.2 * likeness(targets, targets):
         seems = "the source language" if like_source > 2 * like_target else "another language"
         raise NmtxError(
             f"{text.files} seems to be in {seems}, and not in that of the targets.",
             "give `--mono` text in the language that the model is to write.",
         )
-
-
-def _words(lines: Sequence[str]) -> Counter[str]:
-    return Counter(_WORD.findall(" ".join(lines).lower()))
-
-
-def _coverage(words: Counter[str], known: Counter[str]) -> float:
-    return sum(words[word] for word, _ in known.most_common(_COMMON_WORDS)) / max(1, words.total())

@@ -41,7 +41,10 @@ class Request(Strict):
         if self.start_from != other.start_from:
             yield "another `--from` model"
         elif self.synthetic != other.synthetic:
-            yield "other `--mono` text or another `--teacher`"
+            if self.synthetic and other.synthetic:
+                yield "other `--mono` text or another `--teacher`"
+            else:
+                yield f"it was begun {'with' if self.synthetic else 'without'} `--mono` or `--teacher`"
         elif self.data != other.data:
             yield "other data, languages or subword settings"
         old, new = (_flatten(each.model_dump(exclude={"data", "start_from", "synthetic"})) for each in (self, other))
@@ -162,8 +165,16 @@ class RunFolder:
         state, again = "an unfinished run", "repeat its command to resume"
         if is_finished:
             state, again = "a finished model", f"fine-tune it with `--from {self.path} -o NEW`"
-            if earlier.with_budget_of(request) == request and (ending := self.ending()):
-                again = f"to train on, give `--epochs` above the {ending.epoch:.1f} that it has had"
+            if earlier.with_budget_of(request) != request:
+                differences = list(earlier.with_budget_of(request).differences(request))
+                again = f"to train on, change only the budget; or {again}"
+            elif ending := self.ending():
+                had = (
+                    f"`--steps` above the {ending.step}"
+                    if request.budget.steps
+                    else f"`--epochs` above the {ending.epoch:.1f}"
+                )
+                again = f"to train on, give {had} that it has had"
         raise NmtxError(
             f"{self.path} holds {state} with different settings: {'; '.join(differences)}.",
             f"{again}; or {OVERWRITE_FIX}",
@@ -192,8 +203,10 @@ class RunFolder:
         if settings.mono or settings.teacher:  # Its other stages make their own choices, from the whole budget.
             chosen = {}
         values = Settings.model_validate({**settings.model_dump(), **chosen}).with_absolute_paths()
-        heading = f"# To repeat this run: nmtx train --config {SETTINGS} -o NEW\n"
-        write_atomically(self.path / SETTINGS, heading + values.to_yaml())
+        again = f"nmtx train --config {SETTINGS} -o NEW"
+        if not settings.corpora and not settings.prepared:
+            again = f'nmtx.train(pairs=THE_SAME_PAIRS, config="{SETTINGS}", output="NEW")'
+        write_atomically(self.path / SETTINGS, f"# To repeat this run: {again}\n{values.to_yaml()}")
 
     def record(self, run: Run) -> None:
         write_atomically(self.path / RECORD, run.to_yaml())

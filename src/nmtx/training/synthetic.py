@@ -64,8 +64,12 @@ class Synthesis:
                 note("Stage 1 of 3: training a model in the reverse direction.")
                 yield from self._train_reverse(raw)
             note(f"Stage {stages - 1} of {stages}: translating.")
-            with self._translator() as translator:
-                self._translate([job.inputs.text] if job.inputs.text else raw.inputs, translator)
+            try:
+                with self._translator() as translator:
+                    self._translate([job.inputs.text] if job.inputs.text else raw.inputs, translator)
+            except KeyboardInterrupt:
+                note(f"Stopped after {self._state.lines:,} lines. The same command resumes.")
+                raise
         shutil.rmtree(self._folder / _REVERSE, ignore_errors=True)
         note(f"Stage {stages} of {stages}: training the model.")
         self._add_pairs(raw)

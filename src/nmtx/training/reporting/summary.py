@@ -70,13 +70,17 @@ def _remarks(loop: Loop) -> Iterator[str]:
         yield "Stopped early: validation had stopped improving."
     elif plan.stops_early and time.monotonic() - loop.started < 0.9 * (plan.budget.seconds or 0):
         yield f"Stopped early: a corpus of this size has nothing more to teach after {plan.budget.epochs:g} epochs."
-    if progress.before and progress.best:
-        if progress.best.step == progress.before.step:
-            yield "Training made validation worse, so the weights that it started from were kept."
+    if progress.continued_at and progress.step == progress.continued_at:
+        yield "The budget left no time for another step. To train on, give a larger one."
+    elif progress.before and progress.best:
+        is_kept = progress.best.step == progress.before.step
+        now = progress.history[-1] if is_kept else progress.best
         yield (
             f"On the {plan.valid_pairs:,} pairs that training watched, BLEU was {progress.before.bleu:.1f} before, "
-            f"and is {progress.best.bleu:.1f} now."
+            f"and {now.bleu:.1f} after."
         )
+        if is_kept:
+            yield "Training made validation worse, so the weights that it started from were kept."
 
 
 def _samples(loop: Loop) -> Iterator[str]:
