@@ -1,6 +1,6 @@
 """Train a bundled starter model. Run the same command again to resume.
 
-    python recipes/starter/train.py DATA {zh-en,en-zh} [--time TIME] [--anew] [--work FOLDER]
+    python recipes/starter/train.py DATA {zh-en,en-zh} [--time TIME | --epochs N] [--anew] [--work FOLDER]
 
 DATA holds tatoeba/ and starter/, as docs/benchmarks.md describes them. Unless `--anew` is given, zh-en goes on from
 the starter of nmtx 0.1.0, which it takes from this repository's history.
@@ -50,7 +50,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("languages", choices=TIMES)
-    parser.add_argument("--time", help="the training budget")
+    limit = parser.add_mutually_exclusive_group()
+    limit.add_argument("--time", help="the training budget")
+    limit.add_argument(
+        "--epochs", type=float, help="in place of a time, so that a pause or a busy machine changes nothing"
+    )
     parser.add_argument("--anew", action="store_true", help="train a new network")
     parser.add_argument("--work", type=Path, default=Path("build/starter"), help="for the corpora and the run")
     args = parser.parse_args()
@@ -62,6 +66,8 @@ def main() -> None:
         choices = {"start_from": first_starter(work / "first"), "recipe": GOING_ON}
     # A limit on epochs that is never reached turns early stopping off.
     budget = {"time": args.time or TIMES[args.languages], "epochs": 100}
+    if args.epochs:
+        budget = {"epochs": args.epochs}
     settings = Settings(corpora=corpora, valid=valid, budget=budget, **choices)
     (work / "config.yaml").write_text(settings.to_yaml(), encoding="utf-8")
     command = [sys.executable, "-m", "nmtx", "train", "--config", work / "config.yaml", "-o", work / "run"]
