@@ -22,7 +22,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtx import NmtxError, Translator, limits
-from nmtx.formats.documents.template import each_string
+from nmtx.protect.spans import respelt
 
 MARKDOWN = """---
 title: 标题
@@ -111,7 +111,7 @@ def saved(tmp_path_factory):
 
 
 def says(**words):
-    return lambda text: each_string(text, lambda part: words.get(part.strip(), part))
+    return lambda text: respelt(text, lambda part: words.get(part.strip(), part))
 
 
 def always(translation):
