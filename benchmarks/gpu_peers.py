@@ -1,6 +1,7 @@
 """What `gpu.py` compares nmtx with."""
 
 import torch
+from marian_layers import copy_layers
 from torch import nn
 from torch.nn import functional as F
 
@@ -8,7 +9,6 @@ from nmtx import limits
 from nmtx.data.batches import Batch
 from nmtx.model.config import ModelConfig
 from nmtx.model.transformer import Embedding
-from nmtx.store.marian import LAYER_PARTS
 from nmtx.store.model_folder import StoredModel
 from nmtx.system.arrays import padded
 from nmtx.text.tokens import END, PAD, START
@@ -72,10 +72,7 @@ class Generate:
             theirs = getattr(model.model, side)
             theirs.embed_tokens.weight.data = model.lm_head.weight.data = ours.output.weight.data
             theirs.embed_positions.weight.data = ours.source_embedding.position_encodings
-            for layer, our_layer in zip(theirs.layers, getattr(ours, side), strict=True):
-                for name, module in layer.named_modules():
-                    if name in LAYER_PARTS:
-                        module.load_state_dict(our_layer.get_submodule(LAYER_PARTS[name]).state_dict())
+        copy_layers(ours, model)
         self.model = model.to("cuda", torch.float16)
 
     def translate(self, lines: list[str], beam: int, batch: int) -> list[str]:

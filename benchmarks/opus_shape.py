@@ -16,11 +16,12 @@ from pathlib import Path
 
 import torch
 from common import NMTX, read, show, timed, write
+from marian_layers import copy_layers
 from transformers import MarianConfig, MarianMTModel
 
 from nmtx import Translator
 from nmtx.store.lookup import open_model
-from nmtx.store.marian import LAYER_PARTS, TORCH_WEIGHTS
+from nmtx.store.marian import TORCH_WEIGHTS
 from nmtx.text.tokens import START
 from nmtx.training.settings import Settings
 
@@ -75,11 +76,7 @@ def train(model: MarianMTModel, real: Path, work: Path, **settings) -> None:
     cost = timed(*NMTX, "train", "--config", config, "-o", work / "run")
     show(work="train --from", d_model=model.config.d_model, **cost._asdict())
     ours = open_model(work / "run").load()
-    for side in ("encoder", "decoder"):
-        for layer, our_layer in zip(getattr(model.model, side).layers, getattr(ours, side), strict=True):
-            for name, module in layer.named_modules():
-                if name in LAYER_PARTS:
-                    module.load_state_dict(our_layer.get_submodule(LAYER_PARTS[name]).state_dict())
+    copy_layers(ours, model)
     target = open_model(work / "start").sides[1]
     pieces = [START, *target.writable.nonzero()[0]]
     model.lm_head.weight[target.rows[pieces]] = ours.output.weight[pieces]

@@ -76,7 +76,7 @@ def fit(ready: ReadyRun, hardware: Hardware, reporter: Reporter) -> bool:
         )
     elif hardware.leads:
         graphs_for(StoredModel(folder.path), model.cpu().eval())
-        conclude(loop, corpus, settings, is_brief=not ready.is_last)
+        conclude(loop, corpus, ready)
         if loop.progress.knots and loop.progress.best and not run.continues:
             folder.write_settings(settings, plan, Followed(max(1, loop.progress.best.step), loop.progress.knots))
         folder.finish(run)

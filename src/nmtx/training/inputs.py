@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
@@ -34,6 +35,10 @@ class Inputs:
     text: ChunkedInput | None = None  # Monolingual, with each line on both sides of a pair.
     taught: Sequence[str] = ()  # The languages that the teacher is to translate from and into.
 
+    @cached_property
+    def teacher_target(self) -> str | None:
+        return target_of(self.teacher, self.taught[1]) if self.teacher else None
+
     def fingerprint(self, languages: Languages | None = None) -> str:
         if isinstance(self.data, Corpus):
             return self.data.manifest.fingerprint
@@ -44,7 +49,7 @@ class Inputs:
     def synthetic_fingerprint(self) -> str | None:
         """Of all that synthetic pairs are made from, beside the real ones."""
         parts = [self.text and self.text.digest, self.teacher and self.teacher.digest()]
-        parts += filter(None, [self.teacher and target_of(self.teacher, self.taught[1])])
+        parts += filter(None, [self.teacher_target])
         return hashlib.sha256(repr(parts).encode()).hexdigest() if any(parts) else None
 
 
@@ -156,12 +161,13 @@ def _check_teacher(teacher: StoredModel, codes: Sequence[str], name: str) -> Non
 def _check_source_text(teacher: StoredModel, given: ChunkedInput) -> None:
     """In one script, text in the teacher's target language shows by taking far fewer of the target's pieces."""
     codes, lines = teacher.description.languages.codes, [pair[0] for pair in given.sample]
-    as_source, as_target = (
-        sum(map(len, side.encode(lines[:_OPENING])))
-        for side in (teacher.vocabularies.source, teacher.vocabularies.target)
-    )
-    if not could_be(codes[0], lines) or (all(map(is_latin, codes)) and as_source > 1.4 * as_target):
+    if not could_be(codes[0], lines):
         raise _wrong_direction(teacher, str(given.files))
+    if all(map(is_latin, codes)):
+        sides = teacher.vocabularies.source, teacher.vocabularies.target
+        as_source, as_target = (sum(map(len, side.encode(lines[:_OPENING]))) for side in sides)
+        if as_source > 1.4 * as_target:
+            raise _wrong_direction(teacher, str(given.files))
 
 
 def _wrong_direction(teacher: StoredModel, name: str) -> NmtxError:

@@ -36,6 +36,7 @@ class ReadyRun:
     description: Description
     seconds: float  # Of its budget, that starting has used.
     is_last: bool  # Otherwise it only trains a model for a later stage to use.
+    teacher_target: str | None  # What `--to` must say to a teacher with several target languages.
 
 
 class Startup:
@@ -121,7 +122,8 @@ class Startup:
         folder.write_settings(settings, run.plan)
         location = corpus.folder if corpus is self._inputs.data else folder.adopt(corpus.folder)
         description = _describe(corpus, run.plan, parent)
-        return ReadyRun(run, settings, folder, location, description, time.monotonic() - started, is_last)
+        seconds = time.monotonic() - started
+        return ReadyRun(run, settings, folder, location, description, seconds, is_last, self._inputs.teacher_target)
 
     def _prepare(self, trained: StoredModel | None, scratch: Path, reporter: Reporter) -> Corpus:
         """A model that is trained on keeps its subwords."""

@@ -25,7 +25,6 @@ from nmtx.training.job import Job
 from nmtx.training.run_folder import RunFolder, Stages
 from nmtx.training.settings import Budget
 from nmtx.training.startup import ReadyRun, Startup
-from nmtx.training.teacher import open_teacher
 from nmtx.translate.translator import Translator
 
 # Shares of a time budget. Translating stops early if its share runs out, and the rest of the text is not used.
@@ -64,8 +63,9 @@ class Synthesis:
                 note("Stage 1 of 3: training a model in the reverse direction.")
                 yield from self._train_reverse(raw)
             note(f"Stage {stages - 1} of {stages}: translating.")
+            model = job.settings.teacher or self._folder / _REVERSE
             try:
-                with self._translator() as translator:
+                with Translator(model, device=job.device, to=job.inputs.teacher_target) as translator:
                     self._translate([job.inputs.text] if job.inputs.text else raw.inputs, translator)
             except KeyboardInterrupt:
                 note(f"Stopped after {self._state.lines:,} lines. The same command resumes.")
@@ -111,12 +111,6 @@ class Synthesis:
             yield startup.open(budget, self._counted_until, scratch, job.power, job.reporter, is_last=False)
             ending, self._counted_until = folder.ending(), time.monotonic()
         self._record(seconds=ending.seconds if ending else 0.0)
-
-    def _translator(self) -> Translator:
-        job = self._job
-        if job.settings.teacher:
-            return open_teacher(job.settings.teacher, job.inputs.taught[1], job.device)
-        return Translator(self._folder / _REVERSE, device=job.device)
 
     def _translate(self, texts: list[ChunkedInput], translator: Translator) -> None:
         job, total = self._job, sum(text.lines for text in texts)

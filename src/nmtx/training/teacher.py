@@ -1,11 +1,8 @@
-"""A teacher, set to write the student's target language."""
+"""Which of a teacher's target languages is the student's."""
 
 from nmtx.errors import NmtxError
-from nmtx.store.lookup import Named, open_model
 from nmtx.store.model_folder import StoredModel
-from nmtx.system.gpu import Device
 from nmtx.text.language_codes import canonical
-from nmtx.translate.translator import Translator
 
 
 def target_of(teacher: StoredModel, language: str) -> str | None:
@@ -18,7 +15,3 @@ def target_of(teacher: StoredModel, language: str) -> str | None:
             f"name the languages, as in `--langs en-fr`. Its targets are {' '.join(targets)}.",
         )
     return min(fitting, key=len)  # fr rather than fr_CA.
-
-
-def open_teacher(name: Named, language: str, device: Device) -> Translator:
-    return Translator(name, device=device, to=target_of(open_model(name), language))

@@ -23,10 +23,12 @@ if TYPE_CHECKING:
 CAP_BYTES = 2 << 30
 # The code that shapes the graphs. Its text is part of the key, so there is no version to forget.
 _BUILDERS = (
-    *(
-        f"decode/{name}.py"
-        for name in ("onnx/export", "onnx/calibrate", "search", "masks", "constraints", "torch_engine")
-    ),
+    "decode/onnx/export.py",
+    "decode/onnx/calibrate.py",
+    "decode/search.py",
+    "decode/masks.py",
+    "decode/constraints.py",
+    "decode/torch_engine.py",
     "model/transformer.py",
     "store/marian.py",
     "families/marian.py",
@@ -48,7 +50,7 @@ def graphs_for(stored: StoredModel, loaded: "Transformer | None" = None) -> Grap
     model = loaded or stored.load()
     from nmtx.decode.onnx.export import export_graphs
 
-    # A published model numbers both languages' pieces together, and never writes the source's.
+    # A published model numbers both languages' pieces together, and needs few of the source's.
     target = stored.description.languages.target.language
     shortlist = stored.shortlist() or Shortlist.of_only(stored.vocabularies.target.writable_ids(target))
     graphs = export_graphs(model, stored.family.fixed_activation_scales, shortlist)

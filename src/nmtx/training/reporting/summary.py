@@ -14,8 +14,7 @@ from nmtx.system.terminal import harmless
 from nmtx.training.loop import Loop
 from nmtx.training.reporting.curve import Curve
 from nmtx.training.reporting.reporter import duration
-from nmtx.training.settings import Settings
-from nmtx.training.teacher import open_teacher
+from nmtx.training.startup import ReadyRun
 from nmtx.translate.translator import Translator
 
 _SAMPLES = 3
@@ -23,9 +22,10 @@ _SAMPLE_CHARACTERS = 160
 _TIMED_SENTENCES = 500  # More could start worker processes, which takes longer than a student needs.
 
 
-def conclude(loop: Loop, corpus: Corpus, settings: Settings, is_brief: bool) -> None:
+def conclude(loop: Loop, corpus: Corpus, ready: ReadyRun) -> None:
     """Scores the saved model on the whole validation set, as `translate --beam 1` would run it."""
     progress, folder, reporter, valid = loop.progress, loop.folder, loop.reporter, corpus.valid
+    settings, is_brief = ready.settings, not ready.is_last
     assert progress.best
     if not is_brief:
         curve = Curve(folder.read_log())
@@ -42,7 +42,7 @@ def conclude(loop: Loop, corpus: Corpus, settings: Settings, is_brief: bool) -> 
         f"{progress.best.step:,} score {bleu:.1f} BLEU on the {len(valid):,} validation pairs, with greedy search."
     )
     if settings.teacher:
-        teacher = open_teacher(settings.teacher, corpus.manifest.languages.target.language, device)
+        teacher = Translator(settings.teacher, device=device, to=ready.teacher_target)
         teachers_bleu, teachers_speed = _score(teacher, valid, 4)
         reporter.note(f"  teacher, beam 4  BLEU {teachers_bleu:5.1f}  {teachers_speed:7,.0f} sentences a second")
         reporter.note(f"  student, greedy  BLEU {bleu:5.1f}  {speed:7,.0f} sentences a second")
